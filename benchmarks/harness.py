@@ -1,0 +1,81 @@
+"""What the benchmarks share: simulated cohorts, timing, and running a peer in R."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from oncosieve.data.arrays import as_names
+from oncosieve.data.block import Block
+from oncosieve.data.cohort import ONLY_LAYER, Cohort
+from oncosieve.data.outcome import Classes
+
+Result = TypeVar("Result")
+PEERS = Path(__file__).with_name("peers")
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def simulate(samples: int, features: int, seed: int = 0, signal: float = 1.0) -> Cohort:
+    """Log expression in co-regulated modules of 50 genes. Thirty genes differ between two classes."""
+    random = np.random.default_rng(seed)
+    codes = (random.random(samples) < 0.45).astype(np.int64)
+    values = random.standard_normal((features, samples), np.float32) * np.float32(0.85)
+    values += 0.5 * random.standard_normal((features // 50 + 1, samples), np.float32)[np.arange(features) // 50]
+    changed = random.choice(features, min(30, features), replace=False)
+    values[changed] += signal * (40 / samples) ** 0.25 * random.choice([-1, 1], (len(changed), 1)) * codes
+    values = values * random.lognormal(-0.5, 0.4, (features, 1)) + random.normal(8, 1.5, (features, 1))
+    ids = as_names(f"s{index:05}" for index in range(samples))
+    block = Block(values.round(4).astype(np.float32), as_names(f"g{index:07}" for index in range(features)), ids)
+    return Cohort(ids, Classes("binary", ("control", "case"), codes), np.arange(samples), {ONLY_LAYER: block.shared()})
+
+
+def write_study_files(cohort: Cohort, folder: Path, unlog: bool = False) -> None:
+    block = cohort.blocks[ONLY_LAYER]
+    table = pd.DataFrame(2**block.values if unlog else block.values, block.features, block.samples)
+    table.to_csv(folder / "features.tsv", sep="\t", index_label="feature")
+    sheet = pd.DataFrame({"sample": cohort.samples, "class": cohort.outcome.columns()["observed"]})
+    sheet.to_csv(folder / "samples.tsv", sep="\t", index=False)
+
+
+def timed(work: Callable[[], Result], runs: int = 3) -> tuple[float, Result]:
+    """The least wall time of a few runs. Loading the compiled kernels falls in the first, so it is not counted."""
+    seconds = []
+    for _ in range(runs):
+        started = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - started)
+    return min(seconds), result
+
+
+def run_peer(script: str, folder: Path, values: Any = None, **settings: Any) -> dict[str, Any]:
+    """Run `peers/<script>.R` on one thread in `folder`. It sees `x` (samples x features) and the settings."""
+    if values is not None:
+        values.tofile(folder / "x.f32")
+        settings["shape"] = values.shape[::-1]
+    (folder / "settings.json").write_text(json.dumps(settings, default=np.ndarray.tolist))
+    command = [os.environ.get("RSCRIPT", "Rscript"), str(PEERS / "run.R"), str(PEERS / f"{script}.R")]
+    subprocess.run(command, cwd=folder, check=True, env=os.environ | ONE_THREAD, stdout=sys.stderr)
+    answer: dict[str, Any] = json.loads((folder / "answer.json").read_text())
+    return answer
+
+
+def run_study(folder: Path, config: dict[str, Any], cores: int) -> tuple[float, float]:
+    """Run a study through Snakemake from nothing. Gives the wall time, and the largest job's peak memory in MB."""
+    (folder / "study.json").write_text(json.dumps(config))
+    command = [str(Path(sys.executable).with_name("oncosieve")), "run", "--cores", str(cores), "--forceall"]
+    started = time.perf_counter()
+    subprocess.run([*command, "--configfile", "study.json", "--quiet", "all"], cwd=folder, check=True)
+    seconds = time.perf_counter() - started
+    logs = (folder / "results" / config["study"] / "logs").rglob("*.log")
+    return seconds, max(float(log.read_text().split()[-2]) for log in logs)
+
+
+def print_row(cells: Sequence[object]) -> None:
+    print("|", " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)

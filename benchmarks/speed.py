@@ -1,0 +1,166 @@
+"""The main fits beside their peers, on one core, and a whole study on two.
+
+python -m benchmarks.speed [CASE ...] [--sizes 80x12000 500x20000]
+"""
+
+import argparse
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.harness import print_row, run_peer, run_study, simulate, timed, write_study_files
+from oncosieve.data.arrays import Ints
+from oncosieve.data.cohort import ONLY_LAYER, Cohort
+from oncosieve.fitting.path import STEP, PenalizedPath
+from oncosieve.io.results import read_table, where
+from oncosieve.models.learner import Batch
+from oncosieve.models.recipe import Recipe
+from oncosieve.models.svm.svm import Svm
+from oncosieve.models.trees.random_forest import RandomForest
+from oncosieve.normalize.registry import DEFAULT_CHAINS
+from oncosieve.risk.held_out import cross_validate
+from oncosieve.stats.resampling import cross_validation
+
+Row = tuple[str, float, float | None, str]  # the work, our seconds, the peer's, and how the answers compare
+SEED, CORES = 1, 2
+
+
+def folds_of(cohort: Cohort, repeat: int = 1) -> Ints:
+    return np.argmax([resample.test for resample in cross_validation(cohort, 10, SEED, repeat)], axis=0) + 1
+
+
+def ten_folds_and_all(cohort: Cohort) -> Any:
+    """Training weights: everyone first, then without each fold."""
+    return np.not_equal.outer(np.arange(11), folds_of(cohort)).astype(np.float64)
+
+
+def lasso_path(cohort: Cohort, folder: Path) -> Iterator[Row]:
+    values, outcome, weights = cohort.blocks[ONLY_LAYER].values, cohort.outcome, ten_folds_and_all(cohort)
+    fits = np.arange(len(weights))
+
+    def ours() -> Any:
+        path, curve = PenalizedPath(values, outcome, weights, mixing=1.0), []
+        for penalty in path.entry_levels[0] * STEP ** np.arange(100):
+            path.descend(penalty, fits)
+            curve.append((penalty, outcome.held_out_deviance(path.scores, fits, 1 - weights).sum() / values.shape[1]))
+        return np.transpose(curve)
+
+    seconds, (penalties, deviances) = timed(ours)
+    peer = run_peer("lasso_path", folder, values, y=outcome.strata, folds=folds_of(cohort), penalties=penalties)
+    gap = np.abs(deviances[: len(peer["deviance"])] / peer["deviance"] - 1).max()
+    yield "10-fold lasso, 100 penalties (cv.glmnet)", seconds, peer["seconds"], f"deviance within {gap:.2%} throughout"
+
+
+def nested_lasso(cohort: Cohort, folder: Path) -> Iterator[Row]:
+    def ours(assay: Any, data: Cohort) -> tuple[float, float]:
+        recipe = Recipe.model_validate(
+            {"normalize": {ONLY_LAYER: DEFAULT_CHAINS[assay]}, "learner": {"method": "lasso"}}
+        )
+        seconds, held = timed(lambda: cross_validate(recipe, _afresh(data), 10, SEED, [1]))
+        return seconds, -2 * np.log(held.values[data.outcome.strata[held.sample], np.arange(len(held.sample))]).mean()
+
+    block = cohort.blocks[ONLY_LAYER]
+    seconds, deviance = ours("log", cohort)
+    peer = run_peer("nested_lasso", folder, block.values, y=cohort.outcome.strata, folds=folds_of(cohort))
+    yield "nested lasso (cv.glmnet)", seconds, peer["seconds"], f"deviance {deviance:.4f} and {peer['deviance']:.4f}"
+    seconds, deviance = ours("intensity", replace(cohort, blocks={ONLY_LAYER: block.with_values(2**block.values)}))
+    yield "the same, refitting `intensity` normalization", seconds, None, f"deviance {deviance:.4f}"
+
+
+def _afresh(cohort: Cohort) -> Cohort:
+    """Without the ranks that an earlier run left on the block."""
+    return replace(cohort, blocks={layer: replace(block) for layer, block in cohort.blocks.items()})
+
+
+def _batch(cohort: Cohort, weights: Any, seed: int = 0) -> Batch:
+    block = _afresh(cohort).blocks[ONLY_LAYER]
+    return Batch(
+        block, np.zeros(len(block.features), bool), cohort.outcome, cohort.units, weights, [seed] * len(weights)
+    )
+
+
+def forest(cohort: Cohort, folder: Path) -> Iterator[Row]:
+    codes, seeds = cohort.outcome.strata, list(range(1, 6))
+
+    def ours(seed: int) -> float:
+        scores = RandomForest().sweep(_batch(cohort, np.ones((1, len(codes))), seed)).advance(0, np.arange(1))
+        return float(np.mean((scores[0, 0] > 0) != codes))
+
+    seconds, errors = np.transpose([timed(lambda seed=seed: ours(seed), runs=1) for seed in seeds])  # type: ignore[misc]
+    peer = run_peer("forest", folder, cohort.blocks[ONLY_LAYER].values, y=codes, seeds=seeds)
+    both = " and ".join(f"{np.mean(each):.3f} (SD {np.std(each, ddof=1):.3f})" for each in (errors, peer["errors"]))
+    yield "500 trees, ranking included (ranger)", seconds.min(), peer["seconds"], f"out-of-bag error {both}"
+
+
+def svm(cohort: Cohort, folder: Path) -> Iterator[Row]:
+    """Both sides start from one Gram matrix, so this times the solvers alone."""
+    from sklearn.svm import SVC
+
+    weights, codes = ten_folds_and_all(cohort), cohort.outcome.strata
+    sweeps = [Svm().sweep(_batch(cohort, weights)) for _ in range(3)]
+    levels, setting, gram = sweeps[0].levels(0), sweeps[0].setting, sweeps[0]._gram.astype(np.float64)  # type: ignore[attr-defined]
+
+    def ours() -> Any:
+        sweep = sweeps.pop()
+        return np.array([sweep.advance(level, np.arange(len(weights)))[:, 0].copy() for level in levels])
+
+    def theirs() -> Any:
+        parts = [(gram[np.ix_(train, train)], codes[train], gram[:, train]) for train in weights > 0]
+        machines = (SVC(kernel="precomputed", C=setting(level)["cost"]) for level in levels)
+        return np.array([[each.fit(own, y).decision_function(rest) for own, y, rest in parts] for each in machines])
+
+    (seconds, decisions), (peer_seconds, expected) = timed(ours), timed(theirs)
+    gap = np.abs(decisions - expected).max()
+    yield "10-fold SVM, 12 costs (scikit-learn)", seconds, peer_seconds, f"decision values within {gap:.3f}"
+
+
+def study(cohort: Cohort, folder: Path) -> Iterator[Row]:
+    config = {
+        "study": "speed",
+        "seed": SEED,
+        "outcome": {"type": "binary", "column": "class", "positive": "case"},
+        "cohorts": {"discovery": {"features": "features.tsv", "samples": "samples.tsv"}},
+        "models": {"lasso": {"method": "lasso"}, "forest": {"method": "random_forest"}},
+    }
+    for assay in ("intensity", "log"):
+        write_study_files(cohort, folder, unlog=assay == "intensity")
+        seconds, memory = run_study(folder, config | {"assay": assay}, CORES)
+        summary, peer = where(read_table(folder / "results/speed/risk/summary.tsv"), metric="deviance"), {}
+        if assay == "log":
+            peer = run_peer("study", folder, cores=CORES, folds=[folds_of(cohort, repeat) for repeat in range(1, 6)])
+        deviances = (
+            f"{name} {where(summary, model=name)['estimate'][0]:.3f}" + (f" and {peer[name]:.3f}" if peer else "")
+            for name in ("lasso", "forest")
+        )
+        answers = f"deviance: {', '.join(deviances)}; largest job {memory:.0f} MB"
+        yield f"whole study, `{assay}`, {CORES} cores (R script)", seconds, peer.get("seconds"), answers
+
+
+CASES: dict[str, Callable[[Cohort, Path], Iterator[Row]]] = {
+    case.__name__: case for case in (lasso_path, nested_lasso, forest, svm, study)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=list(CASES), help=f"of {', '.join(CASES)}")
+    parser.add_argument("--sizes", nargs="+", default=["80x12000", "500x20000"], help="samples x features")
+    parser.add_argument("--seed", type=int, default=0, help="of the simulated data")
+    arguments = parser.parse_args()
+    print_row(["work (peer)", "size", "oncosieve, s", "peer, s", "ratio", "answers (ours first)"])
+    print_row(["---"] * 6)
+    for case in arguments.cases:
+        for size in arguments.sizes:
+            samples, features = map(int, size.split("x"))
+            with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+                for work, ours, peer, answers in CASES[case](simulate(samples, features, arguments.seed), Path(folder)):
+                    print_row([work, size, ours, peer or "", f"{peer / ours:.1f}x" if peer else "", answers])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Reproducible discovery-to-validation studies on high-dimensional cancer data."""

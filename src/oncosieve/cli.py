@@ -1,0 +1,61 @@
+"""The `oncosieve` command."""
+
+import argparse
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from oncosieve.digest import PACKAGE
+from oncosieve.errors import InputError
+
+# A wheel carries the workflow inside the package; a checkout has it at its root.
+BUNDLE = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
+STUDY_FILES = ("config/config.yaml", "resources/golub")
+
+
+def run(arguments: list[str]) -> None:
+    """Become Snakemake, so that signals and the exit status are its own."""
+    os.execv(
+        sys.executable,
+        [sys.executable, "-m", "snakemake", "--snakefile", str(BUNDLE / "Snakefile"), *arguments],
+    )
+
+
+def init(folder: Path) -> None:
+    for name in STUDY_FILES:
+        if (folder / name).exists():
+            raise InputError(f"{folder / name} already exists, and would be overwritten. Choose another folder.")
+    for name in STUDY_FILES:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (shutil.copytree if (BUNDLE / name).is_dir() else shutil.copy)(BUNDLE / name, folder / name)
+    print(f"Wrote the example study. Edit {folder / STUDY_FILES[0]}, then in {folder} run: oncosieve run --cores 2")
+
+
+def predict(model: str, features: list[str], samples: str | None) -> None:
+    from oncosieve.io.results import print_table
+    from oncosieve.risk.scoring import score_files
+
+    print_table(score_files(model, features, samples), sys.stdout)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="oncosieve", description="Discovery-to-validation biomarker studies.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("run", help="run a study; every further argument goes to Snakemake")
+    commands.add_parser("init", help="write an example study to edit").add_argument("folder", type=Path)
+    scoring = commands.add_parser("predict", help="print a locked model's predictions as TSV")
+    scoring.add_argument("model", help="a model.zip")
+    scoring.add_argument("features", nargs="+", help="a table of raw features; for several layers, LAYER=TABLE")
+    scoring.add_argument("--samples", metavar="SHEET", help="score only this sheet's samples")
+    return parser
+
+
+def main() -> None:
+    if sys.argv[1:2] == ["run"]:
+        run(sys.argv[2:])
+    arguments = vars(_parser().parse_args())
+    try:
+        {"init": init, "predict": predict}[arguments.pop("command")](**arguments)  # type: ignore[operator]
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

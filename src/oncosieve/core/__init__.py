@@ -1,0 +1,1 @@
+"""Numba kernels: arrays in, arrays out. Importing one loads or compiles it, so callers import late."""

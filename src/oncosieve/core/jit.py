@@ -1,0 +1,72 @@
+"""The one compilation policy.
+
+A kernel has one signature, read from its annotations, and is compiled when its module is imported. Numba's own
+cache misses edits to a callee in another file and has no lock, so the cache lives in a folder named after the whole
+core's source and the CPU, and parallel jobs wait for whichever of them is compiling.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, cast, get_type_hints
+
+import numba
+import numpy as np
+from filelock import FileLock
+from llvmlite import binding
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+from oncosieve.digest import source_digest
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Values = Annotated[NDArray[np.float32], numba.types.Array(numba.float32, 2, "C", readonly=True)]
+Singles1 = Annotated[NDArray[np.float32], numba.float32[::1]]
+Singles2 = Annotated[NDArray[np.float32], numba.float32[:, ::1]]
+Singles3 = Annotated[NDArray[np.float32], numba.float32[:, :, ::1]]
+Doubles1 = Annotated[NDArray[np.float64], numba.float64[::1]]
+Doubles2 = Annotated[NDArray[np.float64], numba.float64[:, ::1]]
+Doubles3 = Annotated[NDArray[np.float64], numba.float64[:, :, ::1]]
+Longs1 = Annotated[NDArray[np.int64], numba.int64[::1]]
+Longs2 = Annotated[NDArray[np.int64], numba.int64[:, ::1]]
+Ints1 = Annotated[NDArray[np.int32], numba.int32[::1]]
+# Unsigned indices spare the test for a negative one in the hottest loops.
+Indices1 = Annotated[NDArray[np.uint32], numba.uint32[::1]]
+Indices2 = Annotated[NDArray[np.uint32], numba.uint32[:, ::1]]
+Indices3 = Annotated[NDArray[np.uint32], numba.uint32[:, :, ::1]]
+Shorts2 = Annotated[NDArray[np.uint16], numba.uint16[:, ::1]]
+
+_SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
+# Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
+_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "nogil": True}
+
+
+def _cache_folder() -> Path:
+    root = Path(os.environ.get("ONCOSIEVE_CACHE") or user_cache_path("oncosieve"))
+    machine = f"{numba.__version__} {binding.get_host_cpu_name()} {binding.get_host_cpu_features().flatten()}"
+    folder = root / f"{source_digest('core')}-{hashlib.sha256(machine.encode()).hexdigest()[:8]}"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+CACHE = _cache_folder()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, or load it from the cache."""
+    hints = get_type_hints(function, include_extras=True)
+    del hints["return"]
+    signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE)
+    try:
+        with FileLock(CACHE / f"{function.__module__}.{function.__name__}.lock"):
+            return cast(Function, numba.njit(signature, cache=True, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. It is cached as a part of them."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))

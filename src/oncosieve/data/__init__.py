@@ -1,0 +1,1 @@
+"""Cohorts, outcomes and predictions."""

@@ -1,0 +1,1 @@
+"""Array-level fitters that several methods share."""

@@ -1,0 +1,85 @@
+"""The tables that oncosieve writes: UTF-8, tab-separated, with NA for a missing number."""
+
+import csv
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oncosieve.data.arrays import as_names, chunks
+from oncosieve.io.atomic import replacing
+
+Table = dict[str, NDArray[Any]]
+
+# What a spreadsheet would run as a formula: not a lone sign or a plain number. Such text, and text that already looks
+# guarded, gets a leading apostrophe.
+_FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?![\d.]*$))")
+
+
+def stack(parts: Sequence[Mapping[str, Any]]) -> Table:
+    """Parts one under another. Within a part, a single value fills its column. An absent column is left empty."""
+    spread = [
+        dict(zip(part, np.broadcast_arrays(*(_column(value) for value in part.values())), strict=True))
+        for part in parts
+    ]
+    kinds = {name: column.dtype for part in spread for name, column in part.items()}
+    return {
+        name: np.concatenate([part[name] if name in part else _blank(part, kind) for part in spread])
+        for name, kind in kinds.items()
+    }
+
+
+def _column(value: Any) -> NDArray[Any]:
+    return as_names([value]) if isinstance(value, str) else np.atleast_1d(value)
+
+
+def _blank(part: Table, kind: np.dtype[Any]) -> NDArray[Any]:
+    rows = len(next(iter(part.values())))
+    return np.full(rows, "", object) if kind.kind == "O" else np.full(rows, np.nan)
+
+
+def where(table: Table, **wanted: str) -> Table:
+    """The rows with these values."""
+    rows = np.logical_and.reduce([table[name] == value for name, value in wanted.items()])
+    return {name: column[rows] for name, column in table.items()}
+
+
+def _texts(column: NDArray[Any]) -> list[str]:
+    if column.dtype.kind == "f":
+        return ["NA" if value != value else f"{value + 0:.8g}" for value in column.tolist()]
+    return [f"'{text}" if _FORMULA.match(text) else text for text in map(str, column.tolist())]
+
+
+def print_table(table: Mapping[str, NDArray[Any]], stream: TextIO) -> None:
+    writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
+    writer.writerow(_texts(as_names(table)))
+    for rows in chunks(len(next(iter(table.values()))), len(table)):
+        writer.writerows(zip(*(_texts(column[rows]) for column in table.values()), strict=True))
+
+
+def write_table(table: Mapping[str, NDArray[Any]], path: str | Path) -> None:
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
+        print_table(table, stream)
+
+
+_NUMERIC = re.compile(
+    "effect|se|statistic|[pq]_value|estimate|lower|upper|chosen|n|repeat|fold|score|influence|weight(_.*)?|p_.*",
+    re.S,
+)
+
+
+def read_table(path: str | Path) -> Table:
+    """Read back what `write_table` wrote. A column's name says whether it holds numbers, since ids may look like them."""
+    with Path(path).open(encoding="utf-8", newline="") as stream:
+        header, *rows = csv.reader(stream, delimiter="\t")
+    table: Table = {}
+    for place, name in enumerate(header):
+        texts = (row[place] for row in rows)
+        if _NUMERIC.fullmatch(name):
+            table[name] = np.fromiter((np.nan if text == "NA" else float(text) for text in texts), np.float64)
+        else:
+            table[name] = as_names(text[1:] if text[:1] == "'" and _FORMULA.match(text) else text for text in texts)
+    return table

@@ -1,0 +1,1 @@
+"""Learners, the Recipe that tunes them, and the locked file."""

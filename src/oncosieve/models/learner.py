@@ -1,0 +1,108 @@
+"""What a method must provide. The Recipe does the rest: normalization, screening, tuning and calibration."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from pydantic import Field
+
+from oncosieve.data.arrays import Floats, Ints, Mask, Matrix
+from oncosieve.data.block import Block
+from oncosieve.data.outcome import Outcome
+from oncosieve.settings import Settings, Whole
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Several training sets over one complete, normalized matrix."""
+
+    block: Block
+    unpenalized: Mask
+    """Features, such as clinical covariates, that are neither screened out nor shrunk."""
+    outcome: Outcome
+    units: Ints
+    weights: Floats
+    """Fits x samples. A fit must learn nothing from a sample of weight zero."""
+    seeds: Sequence[int]
+
+    def only(self, fit: int, rows: Ints) -> "Batch":
+        """One of the fits, on some of the features."""
+        block, one = self.block.take(rows).shared(), slice(fit, fit + 1)
+        return replace(
+            self,
+            block=block,
+            unpenalized=self.unpenalized[rows],
+            weights=self.weights[one],
+            seeds=self.seeds[one],
+        )
+
+
+class Predictor(ABC):
+    """A fitted function. Subclasses are dataclasses of numeric arrays, which the locked file stores as they are."""
+
+    kind: ClassVar[str]
+    weight_name: ClassVar[str]
+    """What the signature's weights are."""
+
+    @abstractmethod
+    def scores(self, values: Matrix) -> Floats:
+        """Outputs x samples on the scale of the link, from the features in use x samples."""
+
+    @abstractmethod
+    def weights(self) -> Floats:
+        """Coefficients (outputs x features) or importances (1 x features)."""
+
+    def influence(self) -> Floats:
+        """A size for each feature that does not depend on its units, by which the signature is ordered."""
+        return abs(self.weights()).max(axis=0)  # type: ignore[no-any-return]
+
+
+Fitted = tuple[Ints, Predictor]
+"""The rows of the matrix that a predictor reads, ascending, and the predictor."""
+
+
+class Sweep(ABC):
+    """A batch of fits on their way through a grid of settings, from the simplest model to the most flexible.
+
+    A level means the same setting whatever the data. A fit can then serve several resamples without carrying
+    anything from one to another.
+    """
+
+    patience = 3
+    """How many levels past the best one tuning looks."""
+
+    def levels(self, fit: int) -> range:
+        """The levels worth trying for this training set."""
+        return range(1)
+
+    def setting(self, level: int) -> dict[str, float]:
+        return {}
+
+    @abstractmethod
+    def advance(self, level: int, fits: Ints) -> Floats:
+        """Fit `fits` at a higher level than before. Gives all fits x outputs x samples, valid for `fits`."""
+
+    @abstractmethod
+    def freeze(self, fit: int) -> Callable[[], Fitted]:
+        """Capture a fit at the current level. Most captures are dropped, so costly work waits for the call."""
+
+
+class Learner(Settings, ABC):
+    """A method and its settings. Its module must import nothing heavy until it fits."""
+
+    method: str
+    top: Whole | None = Field(default=None, ge=1)
+    """Keep this many features, by a screen that is repeated inside every training set."""
+
+    outcomes: ClassVar[tuple[str, ...]] = ("binary", "multiclass")
+    mixes_resamples: ClassVar[bool] = False
+    """Whether a batch may span resamples. If not, its first fit is the resample and the rest are inside that one,
+    so that unsupervised work, such as a Gram matrix, can be done once on the first."""
+    out_of_bag: ClassVar[bool] = False
+    """Whether a fit's scores for its own training samples are honest, which makes inner folds unnecessary."""
+    needs_calibration: ClassVar[bool] = False
+    """Whether scores are decision values, to be turned into logits on the inner folds."""
+
+    @abstractmethod
+    def sweep(self, batch: Batch) -> Sweep: ...

@@ -1,0 +1,73 @@
+"""A fitted recipe: everything needed to score a new sample."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from oncosieve.data.arrays import Matrix, Names, as_names
+from oncosieve.data.block import Block
+from oncosieve.data.prediction import Prediction, Response
+from oncosieve.errors import InputError, listed
+from oncosieve.fitting.calibration import Calibration
+from oncosieve.models.learner import Predictor
+from oncosieve.normalize.chain import FittedChain
+
+
+def qualified(features: Mapping[str, Names]) -> Names:
+    """All layers' features in one list, as `layer:feature` where there are several layers."""
+    if len(features) == 1:
+        return next(iter(features.values()))
+    return as_names(f"{layer}:{name}" for layer, names in features.items() for name in names)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    chains: dict[str, FittedChain]
+    """For each layer. Their outputs, one after another, are what the predictor reads."""
+    predictor: Predictor
+    calibration: Calibration
+    response: Response
+    training: dict[str, Any]
+    """How it was fitted, as JSON: the recipe, the chosen setting, the tuning curve and `inner_deviance`."""
+
+    @property
+    def inputs(self) -> dict[str, Names]:
+        """Every feature that a new sample must have, by layer."""
+        return {layer: chain.inputs for layer, chain in self.chains.items() if len(chain.inputs)}
+
+    def narrowed(self) -> "Model":
+        chains = {layer: chain.narrowed(chain.outputs) for layer, chain in self.chains.items()}
+        return replace(self, chains=chains)
+
+    def normalize(self, blocks: Mapping[str, Block]) -> Matrix:
+        """The predictor's features x samples."""
+        if absent := [layer for layer in self.inputs if layer not in blocks]:
+            raise InputError(f"The model needs the layer {listed(absent)}. Give a table for each of its layers.")
+        parts = [np.empty((0, len(next(iter(blocks.values())).samples)), np.float32)]
+        for layer, features in self.inputs.items():
+            block = blocks[layer].select(features)
+            parts.append(self.chains[layer](block).values)
+        return np.vstack(parts)
+
+    def predict(self, blocks: Mapping[str, Block]) -> Prediction:
+        """Score raw samples. Features are matched by name, and no sample affects another's score."""
+        return self.predict_normalized(self.normalize(blocks))
+
+    def predict_normalized(self, values: Matrix) -> Prediction:
+        return self.response.predict(self.calibration(self.predictor.scores(values)))
+
+    def signature(self) -> dict[str, Any]:
+        """The columns of the signature's table, most influential feature first."""
+        weights = self.calibration.slope * self.predictor.weights()
+        influence = self.calibration.slope * self.predictor.influence()
+        columns = {
+            "feature": qualified({layer: chain.outputs for layer, chain in self.chains.items()}),
+            "weight": np.take_along_axis(weights, np.abs(weights).argmax(axis=0)[None], axis=0)[0],
+            "influence": influence,
+        }
+        if len(weights) > 1:
+            columns |= {f"weight_{label}": row for label, row in zip(self.response.labels, weights, strict=True)}
+        order = np.argsort(-influence, kind="stable")
+        return {name: column[order] for name, column in columns.items()}

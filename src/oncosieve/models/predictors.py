@@ -1,0 +1,91 @@
+"""The forms in which fitted models are stored."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oncosieve.data.arrays import Floats, Matrix, chunks
+from oncosieve.fitting.forest import Trees
+from oncosieve.fitting.gram import gaussian_kernel
+from oncosieve.models.learner import Predictor
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Predictor):
+    kind = "linear"
+    weight_name = "coefficient"
+    coefficients: Floats
+    intercepts: Floats
+    sds: Floats
+
+    def scores(self, values: Matrix) -> Floats:
+        scores = np.repeat(self.intercepts[:, None], values.shape[1], axis=1)
+        for rows in chunks(*values.shape):
+            scores += self.coefficients[:, rows] @ values[rows]
+        return scores
+
+    def weights(self) -> Floats:
+        return self.coefficients
+
+    def influence(self) -> Floats:
+        return super().influence() * self.sds
+
+
+@dataclass(frozen=True, eq=False)
+class Forest(Trees, Predictor):
+    """Mean leaves are probabilities: of the positive class, or of each of several."""
+
+    kind = "forest"
+    weight_name = "mean decrease in impurity"
+    prior: Floats
+    importance: Floats
+
+    def scores(self, values: Matrix) -> Floats:
+        means = self.average(values, self.prior)
+        return np.log(means / (1 - means) if len(means) == 1 else means)
+
+    def weights(self) -> Floats:
+        return self.importance[None]
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianExpansion(Predictor):
+    """A weighted sum of Gaussian kernels around standardised support vectors (features x vectors)."""
+
+    kind = "gaussian_expansion"
+    weight_name = "root mean square slope per SD"
+    vectors: Matrix
+    centres: Matrix
+    inverse_scales: Matrix
+    gamma: NDArray[Any]
+    duals: Floats
+    intercepts: Floats
+
+    def _kernel(self, standardized: Matrix) -> Floats:
+        products = np.zeros((self.vectors.shape[1], standardized.shape[1]))
+        vector_norms, sample_norms = np.zeros(len(products)), np.zeros(products.shape[1])
+        for rows in chunks(len(standardized), sum(products.shape)):
+            vectors, samples = self.vectors[rows].astype(np.float64), standardized[rows].astype(np.float64)
+            products += vectors.T @ samples
+            vector_norms += np.einsum("ij,ij->j", vectors, vectors)
+            sample_norms += np.einsum("ij,ij->j", samples, samples)
+        return gaussian_kernel(products, vector_norms, sample_norms, float(self.gamma))
+
+    def scores(self, values: Matrix) -> Floats:
+        standardized = (values - self.centres[:, None]) * self.inverse_scales[:, None]
+        return self.duals @ self._kernel(standardized) + self.intercepts[:, None]
+
+    def weights(self) -> Floats:
+        """How steeply the scores change with each feature, at the support vectors."""
+        kernel, squares = self._kernel(self.vectors), np.zeros(len(self.vectors))
+        for duals in self.duals:
+            pulls = duals[:, None] * kernel
+            pulls -= np.diag(pulls.sum(axis=0))
+            for rows in chunks(*self.vectors.shape):
+                squares[rows] += np.square(self.vectors[rows] @ pulls).mean(axis=1)
+        return 2 * float(self.gamma) * np.sqrt(squares / len(self.duals))[None]
+
+
+PREDICTORS: dict[str, type[Predictor]] = {form.kind: form for form in (Linear, Forest, GaussianExpansion)}

@@ -1,0 +1,103 @@
+"""Normalization, screening and a learner, fitted as one. No model is made any other way."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from oncosieve.data.block import Block
+from oncosieve.data.cohort import Cohort
+from oncosieve.data.prediction import Prediction
+from oncosieve.models.baseline import constant
+from oncosieve.models.learner import Batch
+from oncosieve.models.model import Model, qualified
+from oncosieve.models.registry import AnyLearner
+from oncosieve.models.screened import ScreenedSweep
+from oncosieve.models.tuning import Fits, tune
+from oncosieve.normalize.chain import Chain
+from oncosieve.normalize.registry import AnyStep
+from oncosieve.settings import Settings
+from oncosieve.stats.resampling import Resample
+
+BYTES_PER_COEFFICIENT = 32
+SPARE_BYTES = 200e6
+
+
+class Recipe(Settings):
+    normalize: dict[str, tuple[AnyStep, ...]]
+    """The steps for each layer that the model reads."""
+    learner: AnyLearner
+
+    def fit(self, cohort: Cohort, resample: Resample) -> Model:
+        """A model for new samples."""
+        [(model, _)] = self._fit(cohort, self._chains(cohort), [resample], for_new_samples=True)
+        return model.narrowed()
+
+    def fit_and_test(self, cohort: Cohort, resamples: Sequence[Resample]) -> Iterator[tuple[Model, Prediction]]:
+        """For each resample in turn, its model and that model's predictions for its test samples."""
+        chains = self._chains(cohort)
+        for together in self._batches(cohort, chains, resamples):
+            yield from self._fit(cohort, chains, together, for_new_samples=False)
+
+    def _chains(self, cohort: Cohort) -> dict[str, Chain]:
+        return {layer: Chain(steps, cohort.blocks[layer]) for layer, steps in self.normalize.items()}
+
+    def _fits(self, resamples: Sequence[Resample]) -> Fits:
+        # Out-of-bag samples have had a say in `top`, so then they are not honest judges.
+        return Fits(resamples, out_of_bag=self.learner.out_of_bag and not self.learner.top)
+
+    def _batches(
+        self, cohort: Cohort, chains: dict[str, Chain], resamples: Sequence[Resample]
+    ) -> Iterator[Sequence[Resample]]:
+        """Neighbouring resamples that share their matrix, outcome and seed, where memory allows."""
+        can_share = self.learner.mixes_resamples and all(chain.is_fixed for chain in chains.values())
+        features = sum(len(cohort.blocks[layer].features) for layer in chains)
+        bytes_per_fit = BYTES_PER_COEFFICIENT * features * len(cohort.outcome.targets)
+        budget = SPARE_BYTES + 4 * features * len(cohort.samples)
+        for _, neighbours in groupby(resamples, key=lambda resample: (resample.outcome, resample.seed)):
+            group = list(neighbours)
+            if can_share and len(self._fits(group).seeds) * bytes_per_fit <= budget:
+                yield group
+            else:
+                yield from ([resample] for resample in group)
+
+    def _fit(
+        self, cohort: Cohort, chains: dict[str, Chain], resamples: Sequence[Resample], for_new_samples: bool
+    ) -> Iterator[tuple[Model, Prediction]]:
+        learner, outcome, fits = self.learner, resamples[0].outcome or cohort.outcome, self._fits(resamples)
+        normalized = {layer: chain.fit(resamples[0].counts, for_new_samples) for layer, chain in chains.items()}
+        blocks = {layer: block for layer, (_, block) in normalized.items()}
+        design = _stacked(blocks, cohort)
+        unpenalized = np.zeros(len(design.features), bool)
+        batch = Batch(design, unpenalized, outcome, cohort.units, fits.weights, fits.seeds)
+        sweep = ScreenedSweep(learner, learner.top, batch) if learner.top else learner.sweep(batch)
+        choices = tune(sweep, fits.searches, outcome, learner.needs_calibration)
+
+        for resample, search, choice in zip(resamples, fits.searches, choices, strict=True):
+            calibration = choice.calibration
+            rows, predictor = choice.fitted() if calibration.slope else constant(calibration.offsets)
+            fitted, start = {}, 0
+            for layer, (chain, block) in normalized.items():
+                own = rows[(rows >= start) & (rows < start + len(block.features))] - start
+                fitted[layer], start = (
+                    replace(chain, outputs=block.features[own]),
+                    start + len(block.features),
+                )
+            training = {
+                "recipe": self.plain(),
+                "samples": int(resample.counts.sum()),
+                "setting": sweep.setting(choice.level),
+                "curve": search.curve,
+                "inner_deviance": choice.deviance,
+            }
+            model = Model(fitted, predictor, calibration, outcome.response, training)
+            yield model, model.predict_normalized(design.values[np.ix_(rows, np.flatnonzero(resample.test))])
+
+
+def _stacked(blocks: dict[str, Block], cohort: Cohort) -> Block:
+    if len(blocks) == 1:
+        return next(iter(blocks.values()))
+    nothing = np.empty((0, len(cohort.samples)), np.float32)
+    values = np.vstack([nothing, *(block.values for block in blocks.values())])
+    return Block(values, qualified({layer: block.features for layer, block in blocks.items()}), cohort.samples).shared()

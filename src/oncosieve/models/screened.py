@@ -1,0 +1,52 @@
+"""`top`: any learner, on the features that each training set ranks highest."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from oncosieve.data.arrays import Floats, Ints
+from oncosieve.models.learner import Batch, Fitted, Learner, Sweep
+from oncosieve.screen.screening import strengths
+
+ALONE = np.zeros(1, np.int64)
+
+
+class ScreenedSweep(Sweep):
+    """Screening reads the outcome, so every fit, inner ones too, gets its own features and its own sweep."""
+
+    def __init__(self, learner: Learner, top: int, batch: Batch) -> None:
+        self._rows, self._sweeps = [], []
+        free, candidates = np.flatnonzero(batch.unpenalized), np.flatnonzero(~batch.unpenalized)
+        for fit, strength in enumerate(strengths(batch.block.values, batch.outcome, batch.weights)):
+            self._rows.append(np.union1d(free, candidates[_largest(strength[candidates], top)]))
+            self._sweeps.append(learner.sweep(batch.only(fit, self._rows[-1])))
+        self._scores = np.zeros((len(batch.weights), *batch.outcome.targets.shape))
+        self.patience = self._sweeps[0].patience
+
+    def levels(self, fit: int) -> range:
+        return self._sweeps[fit].levels(0)
+
+    def setting(self, level: int) -> dict[str, float]:
+        return self._sweeps[0].setting(level)
+
+    def advance(self, level: int, fits: Ints) -> Floats:
+        for fit in fits:
+            self._scores[fit] = self._sweeps[fit].advance(level, ALONE)[0]
+        return self._scores
+
+    def freeze(self, fit: int) -> Callable[[], Fitted]:
+        frozen = self._sweeps[fit].freeze(0)
+
+        def in_all_features() -> Fitted:
+            rows, predictor = frozen()
+            return self._rows[fit][rows], predictor
+
+        return in_all_features
+
+
+def _largest(strength: Floats, count: int) -> Ints:
+    """Ties go to the earlier feature."""
+    if count >= len(strength):
+        return np.arange(len(strength))
+    leaders = np.flatnonzero(strength >= np.partition(strength, -count)[-count])
+    return leaders[np.argsort(-strength[leaders], kind="stable")[:count]]

@@ -1,0 +1,1 @@
+"""Steps that are fitted on training samples and applied to any sample."""

@@ -1,0 +1,58 @@
+"""The steps by name, how the config writes them, and each assay's default chain."""
+
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer, PlainValidator
+
+from oncosieve.data.block import Assay
+from oncosieve.errors import suggest
+from oncosieve.normalize.filters import RangeFilter, VarianceFilter
+from oncosieve.normalize.impute import Impute
+from oncosieve.normalize.quantile import Quantile
+from oncosieve.normalize.scaling import ScaleArrays, Standardize
+from oncosieve.normalize.step import Step
+from oncosieve.normalize.transforms import Clip, GeneralizedLog, Log
+
+STEPS: dict[str, type[Step]] = {
+    step.name: step
+    for step in (
+        Clip,
+        Log,
+        GeneralizedLog,
+        RangeFilter,
+        VarianceFilter,
+        ScaleArrays,
+        Quantile,
+        Standardize,
+        Impute,
+    )
+}
+
+DEFAULT_CHAINS: dict[Assay, list[Any]] = {
+    # Quantiles come first, so that the ranks within each sample serve every resample.
+    "intensity": [{"quantile": {"min_features": 500}}, "glog", "impute"],
+    "log": ["impute"],
+    "counts": [{"log": {"offset": 1}}, {"scale_arrays": {"scale": "none"}}, "impute"],
+    "genotype": ["impute"],
+}
+
+
+def parse_step(given: Any) -> Step:
+    """From `name` or `{name: settings}`."""
+    if isinstance(given, Step):
+        return given
+    if isinstance(given, str):
+        given = {given: {}}
+    if not isinstance(given, dict) or len(given) != 1:
+        raise ValueError("write each step on its own line, as `- name` or `- name: {setting: value}`.")
+    [(name, settings)] = given.items()
+    if name not in STEPS:
+        raise ValueError(f"unknown step {name!r}. {suggest(str(name), STEPS)}")
+    return STEPS[name].model_validate(settings)
+
+
+def plain_step(step: Step) -> dict[str, Any]:
+    return {step.name: step.plain()}
+
+
+AnyStep = Annotated[Step, PlainValidator(parse_step), PlainSerializer(plain_step)]

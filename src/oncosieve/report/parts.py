@@ -1,0 +1,55 @@
+"""What a section is made of. All text here is plain: the template escapes it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from oncosieve.stats.metrics import Estimate
+
+METRIC_TITLES = {
+    "auc": "AUC",
+    "error": "Error",
+    "balanced_error": "Balanced error",
+    "brier": "Brier score",
+    "deviance": "Deviance",
+}
+PERCENTAGES = {"error", "balanced_error"}
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    svg: bytes
+    caption: str
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Grid:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str
+    text_columns: int = 1
+    """How many columns, from the left, hold words and not numbers."""
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    parts: Sequence[str | Picture | Grid]
+
+
+def number(metric: str, value: float) -> str:
+    if math.isnan(value):
+        return "not defined"
+    return f"{value:.0%}" if metric in PERCENTAGES else f"{value:.2f}"
+
+
+def with_interval(metric: str, value: Estimate, label: str = "") -> str:
+    if math.isnan(value.lower):
+        return number(metric, value.estimate)
+    return f"{number(metric, value.estimate)} ({label}{number(metric, value.lower)} to {number(metric, value.upper)})"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

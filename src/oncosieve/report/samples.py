@@ -1,0 +1,81 @@
+"""The section on who was studied."""
+
+import numpy as np
+
+from oncosieve.data.arrays import Floats, chunks
+from oncosieve.data.block import Block
+from oncosieve.data.cohort import Cohort
+from oncosieve.report.canvas import MARKERS, colour, legend, new_figure, picture
+from oncosieve.report.parts import Grid, Picture, Section, counted
+from oncosieve.report.results import Results
+
+
+def section(results: Results) -> Section:
+    cohorts = {"discovery": results.discovery} | {
+        f"validation: {name}": cohort for name, cohort in results.validation_cohorts.items()
+    }
+    header = ["Cohort", "Outcome", "Left out", "Samples", "Independent units", "Features"]
+    caption = "The cohorts as read. An independent unit is a patient or a matched set."
+    table = Grid(header, [_describe(name, cohort) for name, cohort in cohorts.items()], caption, text_columns=3)
+    return Section("Samples", [table, *(_pca(results.normalized, layer) for layer in results.study.assay)])
+
+
+def _describe(name: str, cohort: Cohort) -> list[str]:
+    labels, counts = np.unique(cohort.outcome.columns()["observed"], return_counts=True)
+    return [
+        name,
+        ", ".join(f"{label} {count:,}" for label, count in zip(labels, counts, strict=True)),
+        "; ".join(f"{len(ids):,} ({reason})" for reason, ids in cohort.left_out.items()) or "none",
+        f"{len(cohort.samples):,}",
+        f"{cohort.units.max() + 1:,}",
+        " + ".join(f"{len(block.features):,}" for block in cohort.blocks.values()),
+    ]
+
+
+def leading_components(block: Block) -> tuple[Floats, Floats]:
+    """The samples' first two principal components, and each one's share of the variance."""
+    from scipy.linalg import eigh
+
+    features, samples = block.values.shape
+    if features < samples:
+        centred = block.values - block.values.mean(axis=1, keepdims=True)
+        products = (centred @ centred.T).astype(np.float64)
+    else:
+        products = np.zeros((samples, samples))
+        for rows in chunks(features, samples, cells=max(1 << 20, samples * samples)):
+            part = block.values[rows] - block.values[rows].mean(axis=1, keepdims=True)
+            products += part.T @ part
+    sizes, vectors = eigh(products, subset_by_index=[max(len(products) - 2, 0), len(products) - 1])
+    sizes, vectors = np.maximum(sizes[::-1], 0), vectors[:, ::-1].T
+    scores = vectors @ centred if features < samples else vectors * np.sqrt(sizes)[:, None]
+    absent = (0, 2 - len(sizes))
+    return np.pad(scores, (absent, (0, 0))), np.pad(sizes / (np.trace(products) or 1), absent)
+
+
+def _pca(cohort: Cohort, layer: str) -> Picture:
+    block = cohort.blocks[layer]
+    scores, shares = leading_components(block)
+    figure = new_figure()
+    axes, labels, many = figure.subplots(), cohort.outcome.response.labels, len(cohort.samples) > 300
+    points = [
+        axes.scatter(
+            scores[0, cohort.outcome.strata == code],
+            scores[1, cohort.outcome.strata == code],
+            s=8 if many else 26,
+            color=colour(code),
+            marker=MARKERS[code % len(MARKERS)],
+            alpha=0.8,
+            linewidths=0,
+            rasterized=many,
+        )
+        for code in range(len(labels))
+    ]
+    axes.set(xlabel=f"Component 1 ({shares[0]:.0%} of variance)", ylabel=f"Component 2 ({shares[1]:.0%})")
+    legend(axes, points, labels)
+    of_layer = f" of {layer}" if len(cohort.blocks) > 1 else ""
+    return picture(
+        f"pca_{layer}",
+        figure,
+        f"Principal components of the discovery samples, on {counted(len(block.features), 'normalized feature')}"
+        f"{of_layer}. The outcome only colours the points.",
+    )

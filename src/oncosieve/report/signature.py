@@ -1,0 +1,69 @@
+"""The section on what the selected model uses."""
+
+import numpy as np
+
+from oncosieve.models.model import qualified
+from oncosieve.report.canvas import INK, new_figure, picture, short
+from oncosieve.report.parts import Grid, Picture, Section, counted
+from oncosieve.report.results import Results
+
+FEATURES_SHOWN = 30
+
+
+def section(results: Results) -> Section | None:
+    if not results.model_names:
+        return None
+    model = results.models[results.chosen]
+    signature = model.signature()
+    if (size := len(signature["feature"])) == 0:
+        return Section("Signature", [f"The selected model, “{results.chosen}”, is empty: no feature improved it."])
+    text = (
+        f"The selected model, “{results.chosen}”, uses {counted(size, 'feature')}, listed in "
+        "models/selected/signature.tsv. Correlated features can stand in for one another, so another sample of "
+        "patients would give another list."
+    )
+    rows = [
+        [name, f"{weight:.3g}"] for name, weight in zip(signature["feature"][:10], signature["weight"], strict=False)
+    ]
+    caption = f"The most influential features. A weight is the {model.predictor.weight_name}, on normalized values."
+    return Section(
+        "Signature",
+        [
+            text,
+            _heat_map(results, list(signature["feature"][:FEATURES_SHOWN])),
+            Grid(["Feature", "Weight"], rows, caption),
+        ],
+    )
+
+
+def _heat_map(results: Results, names: list[str]) -> Picture:
+    model, cohort = results.models[results.chosen], results.discovery
+    row_of = {
+        name: row for row, name in enumerate(qualified({key: each.outputs for key, each in model.chains.items()}))
+    }
+    everything = model.normalize(cohort.blocks)
+    values = everything[[row_of[name] for name in names]].astype(np.float64)
+    values = (values - values.mean(axis=1, keepdims=True)) / np.maximum(values.std(axis=1, keepdims=True), 1e-30)
+    strata, labels = cohort.outcome.strata, cohort.outcome.response.labels
+    columns = np.lexsort((model.predict_normalized(everything).score, strata))
+    sizes = np.bincount(strata)
+    highest_in = np.argmax([values[:, strata == code].mean(axis=1) for code in range(len(sizes))], axis=0)
+    rows = np.argsort(highest_in, kind="stable")
+
+    figure = new_figure(9.6, max(2.2, 1 + 0.17 * len(names)))
+    axes = figure.subplots()
+    image = axes.imshow(
+        values[np.ix_(rows, columns)], cmap="RdBu_r", vmin=-3, vmax=3, aspect="auto", interpolation="nearest"
+    )
+    for edge in np.cumsum(sizes)[:-1]:
+        axes.axvline(edge - 0.5, color=INK, linewidth=1.2)
+    axes.set_xticks(np.cumsum(sizes) - sizes / 2 - 0.5, [short(label) for label in labels])
+    axes.set_yticks(range(len(names)), [short(names[row]) for row in rows], fontsize=8)
+    axes.tick_params(length=0)
+    figure.colorbar(image, label="SDs from the mean", aspect=30, pad=0.02)
+    caption = (
+        f"The {counted(len(names), 'most influential feature')} in the discovery samples. They were chosen on these "
+        "samples, so the classes would look different here even in pure noise: this describes the model, and is not "
+        "evidence for it."
+    )
+    return picture("signature", figure, caption)

@@ -1,0 +1,1 @@
+"""Risk estimation, model choice and validation."""

@@ -1,0 +1,1 @@
+"""Resampling plans, metrics and their intervals, multiplicity."""

@@ -1,0 +1,1 @@
+"""The config as typed settings. Every start parses it, so nothing here imports anything heavy."""

@@ -1,0 +1,132 @@
+"""The whole config."""
+
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+
+from oncosieve.data.block import Assay
+from oncosieve.errors import InputError, listed, suggest
+from oncosieve.io.sources import CohortSource, Columns, Ingest, OutcomeSettings, by_layer
+from oncosieve.models.baseline import Baseline
+from oncosieve.models.learner import Learner
+from oncosieve.models.recipe import Recipe
+from oncosieve.models.registry import DEFAULT_METHODS, LEARNERS, AnyLearner, parse_learner
+from oncosieve.normalize.registry import DEFAULT_CHAINS, AnyStep, parse_step
+from oncosieve.normalize.step import Step
+from oncosieve.risk.settings import BASELINE, SELECTED, RiskSettings
+from oncosieve.screen.screening import ScreenSettings
+from oncosieve.settings import Settings, Text, Whole
+
+NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
+
+
+def _fit_for_a_folder(name: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise ValueError(f"{name!r} will name a folder: use up to 64 letters, digits, dots, dashes and underscores.")
+    return name
+
+
+def _distinct_folders(named: dict[str, Any]) -> dict[str, Any]:
+    if len({name.lower() for name in named}) < len(named):
+        raise ValueError("two names differ only in letter case, which some disks ignore. Rename one.")
+    return named
+
+
+Name = Annotated[Text, AfterValidator(_fit_for_a_folder)]
+
+
+class Cohorts(Settings):
+    discovery: CohortSource
+    validation: Annotated[
+        dict[Name, CohortSource],
+        BeforeValidator(lambda given: given or {}),
+        AfterValidator(_distinct_folders),
+    ] = {}  # noqa: RUF012 (pydantic copies defaults)
+
+
+class Study(Settings):
+    study: Name
+    """Results go to `results/<study>/`."""
+    seed: Whole = Field(default=1, ge=0)
+    assay: Annotated[dict[Name, Assay], BeforeValidator(by_layer)]
+    outcome: OutcomeSettings
+    cohorts: Cohorts
+    columns: Columns = Field(default_factory=Columns)
+    normalize: Annotated[dict[Name, tuple[AnyStep, ...] | None], BeforeValidator(by_layer)] = {}  # noqa: RUF012
+    screen: ScreenSettings = Field(default_factory=ScreenSettings)
+    models: Annotated[dict[Name, AnyLearner], AfterValidator(_distinct_folders)] | None = None
+    risk: RiskSettings = Field(default_factory=RiskSettings)
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        for name, learner in self.candidates.items():
+            if name.lower() in {SELECTED, BASELINE}:
+                raise ValueError(f"the model name {name!r} is reserved. Rename it under `models`.")
+            if self.outcome.type not in learner.outcomes:
+                raise ValueError(f"`models.{name}`: {learner.method} does not take a {self.outcome.type} outcome.")
+        for name, source in {"discovery": self.cohorts.discovery, **self.cohorts.validation}.items():
+            if set(source.features) != set(self.assay):
+                raise ValueError(f"the cohort {name!r} must give `features` for the layers {listed(self.assay)}.")
+        for layer, steps in self.normalize.items():
+            if steps is not None and layer not in self.assay:
+                raise ValueError(f"`normalize` must go by the layers of `assay`. {suggest(layer, self.assay)}")
+        return self
+
+    @property
+    def chains(self) -> dict[str, tuple[Step, ...]]:
+        given = {layer: steps for layer, steps in self.normalize.items() if steps is not None}
+        return {
+            layer: given.get(layer, tuple(map(parse_step, DEFAULT_CHAINS[assay])))
+            for layer, assay in self.assay.items()
+        }
+
+    @property
+    def candidates(self) -> dict[str, Learner]:
+        """The models that `selected` chooses among."""
+        if self.models is not None:
+            return self.models
+        suitable = (method for method in DEFAULT_METHODS if self.outcome.type in LEARNERS[method].outcomes)
+        return {method: parse_learner({"method": method}) for method in suitable}
+
+    @property
+    def recipes(self) -> dict[str, Recipe]:
+        """The candidates and the baseline; nothing when there are no candidates."""
+        recipes = {name: Recipe(normalize=self.chains, learner=learner) for name, learner in self.candidates.items()}
+        return recipes and recipes | {BASELINE: Recipe(normalize={}, learner=Baseline())}
+
+    def ingest(self, source: CohortSource) -> Ingest:
+        return Ingest(source=source, outcome=self.outcome, columns=self.columns, assay=self.assay)
+
+
+def parse_study(config: dict[str, Any], origin: str = "the config") -> Study:
+    try:
+        return Study.model_validate(config)
+    except ValidationError as invalid:
+        raise InputError(f"{origin}{_explain(invalid.errors()[0], config)}") from None
+
+
+def _explain(error: Any, config: Any) -> str:
+    """The place as the user wrote it, and what is wrong there."""
+    place = []
+    for key in error["loc"]:
+        if isinstance(config, list) and isinstance(key, int):
+            place.append(f"item {key + 1}")
+            config = config[key]
+            if isinstance(config, dict) and len(config) == 1:  # a normalization step
+                [(name, config)] = config.items()
+                place[-1] += f" ({name})"
+        elif isinstance(config, dict) and key in config:
+            place.append(str(key))
+            config = config[key]
+    where = f", at `{'.'.join(place).replace('.item', ' item')}`" if place else ""
+    if error["type"] == "value_error":
+        return f"{where}: {error['ctx']['error']}"
+    if error["type"] == "missing":
+        return f"{where}: the key {error['loc'][-1]!r} is required. Add it."
+    expected = {
+        "tuple_type": "Input should be a list",
+        "model_type": "Input should be a mapping of keys to values",
+    }
+    wanted = expected.get(error["type"], error["msg"]).replace("Input", "the value", 1)
+    return f"{where}: {wanted}, not {str(error['input'])[:80]!r}."

@@ -1,0 +1,33 @@
+rule lock_model:
+    input:
+        cohort=rules.ingest_discovery.output.cohort,
+    output:
+        model=f"{RESULTS}/models/{{model}}/model.zip",
+        signature=f"{RESULTS}/models/{{model}}/signature.tsv",
+    log:
+        f"{RESULTS}/logs/lock_model/{{model}}.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=fit_settings,
+        code=CODE["modelling"],
+    script:
+        "../scripts/lock_model.py"
+
+
+rule select_model:
+    input:
+        models=expand(rules.lock_model.output.model, model=study.candidates),
+        signatures=expand(rules.lock_model.output.signature, model=study.candidates),
+    output:
+        model=f"{RESULTS}/models/selected/model.zip",
+        signature=f"{RESULTS}/models/selected/signature.tsv",
+    log:
+        f"{RESULTS}/logs/select_model.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings={"models": list(study.candidates)},
+        code=CODE["modelling"],
+    script:
+        "../scripts/select_model.py"

@@ -1,0 +1,14 @@
+rule write_report:
+    input:
+        **report_inputs(),
+    output:
+        page=f"{RESULTS}/report.html",
+    log:
+        f"{RESULTS}/logs/write_report.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=study.plain(),
+        code=CODE["reporting"],
+    script:
+        "../scripts/write_report.py"

@@ -1,0 +1,13 @@
+from oncosieve.io.results import write_table
+from oncosieve.io.store import load_cohort
+from oncosieve.jobs import logged
+from oncosieve.models.locked import save_model
+from oncosieve.models.recipe import Recipe
+from oncosieve.stats.resampling import whole_cohort
+
+with logged(snakemake.log[0]):
+    settings = snakemake.params.settings
+    recipe, cohort = Recipe.model_validate(settings["recipe"]), load_cohort(snakemake.input.cohort)
+    model = recipe.fit(cohort, whole_cohort(cohort, settings["folds"], settings["seed"]))
+    write_table(model.signature(), snakemake.output.signature)
+    save_model(model, snakemake.output.model)
