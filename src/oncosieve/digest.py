@@ -1,4 +1,4 @@
-"""Digests of the package's own source, which key the kernel cache and trigger reruns."""
+"""Digests of the package's own source, which trigger reruns."""
 
 import hashlib
 from pathlib import Path

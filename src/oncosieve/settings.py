@@ -1,8 +1,9 @@
 """The base of every block of the config."""
 
+import re
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from oncosieve.errors import suggest
 
@@ -33,6 +34,15 @@ class Settings(BaseModel):
         return self.model_dump(mode="json")
 
 
+NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
+
+
+def _fit_for_a_folder(name: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise ValueError(f"{name!r} will name a folder: use up to 64 letters, digits, dots, dashes and underscores.")
+    return name
+
+
 def _as_text(given: Any) -> Any:
     """YAML reads `no`, `1` and `2020-01-31` as other types, though they may well be labels."""
     if isinstance(given, bool):
@@ -52,5 +62,6 @@ def _not_boolean(given: Any) -> Any:
 
 Text = Annotated[str, BeforeValidator(_as_text)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+Name = Annotated[Text, AfterValidator(_fit_for_a_folder)]
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Real = Annotated[float, BeforeValidator(_not_boolean)]

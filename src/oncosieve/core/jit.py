@@ -1,13 +1,16 @@
 """The one compilation policy.
 
 A kernel has one signature, read from its annotations, and is compiled when its module is imported. Numba's own
-cache misses edits to a callee in another file and has no lock, so the cache lives in a folder named after the whole
-core's source and the CPU, and parallel jobs wait for whichever of them is compiling.
+cache misses edits to a callee in another file and has no lock, so the cache lives in a folder named after the CPU
+and the source of the module and its imports, and parallel jobs wait for whichever of them is compiling. Modules of
+the core import one another only as `from oncosieve.core.<module> import ...`.
 """
 
 import hashlib
 import os
+import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
@@ -17,8 +20,6 @@ from filelock import FileLock
 from llvmlite import binding
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
-
-from oncosieve.digest import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -43,15 +44,20 @@ _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "nogil": True}
 
 
-def _cache_folder() -> Path:
+def _sources(module: str) -> dict[str, str]:
+    """The text of a module of the core, and of all those that it imports."""
+    text = Path(__file__).with_name(f"{module}.py").read_text(encoding="utf-8")
+    imported = re.findall(r"^from oncosieve\.core\.(\w+) import", text, re.MULTILINE)
+    return {module: text} | {name: source for each in imported for name, source in _sources(each).items()}
+
+
+@cache
+def _cache_folder(module: str) -> Path:
     root = Path(os.environ.get("ONCOSIEVE_CACHE") or user_cache_path("oncosieve"))
-    machine = f"{numba.__version__} {binding.get_host_cpu_name()} {binding.get_host_cpu_features().flatten()}"
-    folder = root / f"{source_digest('core')}-{hashlib.sha256(machine.encode()).hexdigest()[:8]}"
+    machine = (numba.__version__, binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten())
+    folder = root / f"{module}-{hashlib.sha256(repr((_sources(module), machine)).encode()).hexdigest()[:16]}"
     folder.mkdir(parents=True, exist_ok=True)
     return folder
-
-
-CACHE = _cache_folder()
 
 
 def kernel(function: Function) -> Function:
@@ -59,9 +65,10 @@ def kernel(function: Function) -> Function:
     hints = get_type_hints(function, include_extras=True)
     del hints["return"]
     signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE)
+    folder = _cache_folder(function.__module__.rpartition(".")[2])
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        with FileLock(CACHE / f"{function.__module__}.{function.__name__}.lock"):
+        with FileLock(folder / "lock"):
             return cast(Function, numba.njit(signature, cache=True, **_OPTIONS)(function))
     finally:
         numba.config.CACHE_DIR = users_folder

@@ -28,7 +28,12 @@ class Block:
     origin: str = "the features"
     """Where the values came from, for messages."""
     annotation: dict[str, Names] = field(default_factory=dict)
-    """Text about each feature, by column."""
+    """Text about each feature, by column: any of `symbol`, `chromosome`, `position`, `allele` (the one counted),
+    `other_allele`, and `row` (its place in the user's table)."""
+    batches: Names | None = None
+    """Each sample's batch, where the study declares one."""
+    levels: dict[str, Names] = field(default_factory=dict)
+    """For a feature read as text, such as a covariate: its distinct texts, which its values index."""
 
     @cached_property
     def _derived(self) -> dict[Any, Any]:
@@ -70,7 +75,8 @@ class Block:
         return replace(self, values=self.values[rows], features=self.features[rows], annotation=annotation)
 
     def take_samples(self, columns: Ints) -> "Block":
-        return replace(self, values=self.values.take(columns, axis=1), samples=self.samples[columns])
+        batches = None if self.batches is None else self.batches[columns]
+        return replace(self, values=self.values.take(columns, axis=1), samples=self.samples[columns], batches=batches)
 
     def with_values(self, values: Matrix) -> "Block":
         return replace(self, values=values)

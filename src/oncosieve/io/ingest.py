@@ -56,10 +56,18 @@ def read_samples(ingest: Ingest, discovery: bool) -> Cohort:
     known, outcome = read_outcome(sheet, ingest.outcome, source.labels, discovery)
     left_out = {"no outcome": sheet.ids[~known].tolist()} if not known.all() else {}
     sheet = sheet.take(known)
-    roles = {role: sheet.column(name, f"columns.{role}") for role, name in ingest.columns if name}
+    roles = {role: sheet.column(name, f"columns.{role}") for role, name in ingest.columns if isinstance(name, str)}
     for path in source.features.values():
         _columns_of(sheet.ids, next(read_rows(path))[1:], path, sheet.path)
-    return Cohort(sheet.ids, outcome, link_units(len(sheet.ids), list(roles.values())), {}, roles, left_out, sheet.path)
+    return Cohort(
+        sheet.ids,
+        outcome,
+        link_units(len(sheet.ids), [roles[role] for role in ("group", "pair") if role in roles]),
+        {},
+        roles,
+        left_out,
+        sheet.path,
+    )
 
 
 def read_features(path: str, samples: Names | None = None, sheet: str = "") -> Block:

@@ -8,8 +8,8 @@ from oncosieve.data.arrays import Mask, Names, as_names
 from oncosieve.data.labels import folded, is_missing, spellings
 from oncosieve.data.outcome import Classes, Outcome
 from oncosieve.errors import InputError, listed, suggest
+from oncosieve.io.outcome_settings import OutcomeSettings
 from oncosieve.io.sheet import Sheet
-from oncosieve.io.sources import OutcomeSettings
 
 MOST_CLASSES = 100
 

@@ -72,7 +72,7 @@ _NUMERIC = re.compile(
 
 
 def read_table(path: str | Path) -> Table:
-    """Read back what `write_table` wrote. A column's name says whether it holds numbers, since ids may look like them."""
+    """Read back what `write_table` wrote. Names say which columns hold numbers, since ids may look like them."""
     with Path(path).open(encoding="utf-8", newline="") as stream:
         header, *rows = csv.reader(stream, delimiter="\t")
     table: Table = {}

@@ -1,12 +1,13 @@
 """The parts of the config that say where a cohort is and what its sheet's columns mean."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field
 
 from oncosieve.data.block import Assay
 from oncosieve.data.cohort import ONLY_LAYER
-from oncosieve.settings import Settings, Text, Texts
+from oncosieve.io.outcome_settings import OutcomeSettings
+from oncosieve.settings import Name, Settings, Text, Texts
 
 
 def by_layer(given: Any) -> Any:
@@ -14,28 +15,19 @@ def by_layer(given: Any) -> Any:
     return given if isinstance(given, dict) else {ONLY_LAYER: given}
 
 
-class OutcomeSettings(Settings):
-    type: Literal["binary", "multiclass"]
-    column: Text
-    positive: Texts = ()
-    """For a binary outcome: the class, or classes, whose probability is the score."""
-    negative: Texts = ()
-    """Needed only to merge several classes into the negative one."""
-
-    @model_validator(mode="after")
-    def _positive_goes_with_binary(self) -> Self:
-        if self.type == "binary" and not self.positive:
-            raise ValueError("a binary outcome needs `positive`: the class whose probability is the score.")
-        if self.type != "binary" and (self.positive or self.negative):
-            raise ValueError("`positive` and `negative` belong to `type: binary`. Remove them, or change the type.")
-        return self
-
-
 class Columns(Settings):
     group: Text | None = None
     """The patient. A patient's samples stay in one fold and count once."""
     pair: Text | None = None
     """The matched set, which also stays in one fold."""
+    site: Text | None = None
+    """The hospital or study."""
+    batch: Text | None = None
+    """The plate, run or day of the assay."""
+    covariates: Texts = ()
+    """Clinical columns that enter every model beside the features, unpenalized."""
+    categorical: Texts = ()
+    """Covariates whose numbers are only labels."""
 
 
 class CohortSource(Settings):
@@ -53,10 +45,15 @@ class CohortSource(Settings):
         return list(dict.fromkeys([self.samples, *self.features.values()]))
 
 
-class Ingest(Settings):
+class Inputs(Settings):
+    """The top-level keys of the config that say how to read any cohort."""
+
+    assay: Annotated[dict[Name, Assay], BeforeValidator(by_layer)]
+    columns: Columns = Field(default_factory=Columns)
+
+
+class Ingest(Inputs):
     """All that reading one cohort depends on."""
 
     source: CohortSource
     outcome: OutcomeSettings
-    columns: Columns
-    assay: dict[str, Assay]

@@ -28,11 +28,14 @@ def save_cohort(cohort: Cohort, folder: str | Path) -> None:
         "roles": _as_lists(cohort.roles),
         "left_out": cohort.left_out,
         "origin": cohort.origin,
+        "notes": cohort.notes,
         "blocks": {
             layer: {
                 "features": block.features.tolist(),
                 "origin": block.origin,
                 "annotation": _as_lists(block.annotation),
+                "batches": None if block.batches is None else block.batches.tolist(),
+                "levels": _as_lists(block.levels),
             }
             for layer, block in cohort.blocks.items()
         },
@@ -54,6 +57,8 @@ def load_cohort(folder: str | Path) -> Cohort:
             samples,
             entry["origin"],
             _as_columns(entry["annotation"]),
+            None if entry["batches"] is None else as_names(entry["batches"]),
+            _as_columns(entry["levels"]),
         )
         for place, (layer, entry) in enumerate(description["blocks"].items())
     }
@@ -65,4 +70,5 @@ def load_cohort(folder: str | Path) -> Cohort:
         _as_columns(description["roles"]),
         description["left_out"],
         description["origin"],
+        description["notes"],
     )

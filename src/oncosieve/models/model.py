@@ -6,20 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from oncosieve.data.arrays import Matrix, Names, as_names
+from oncosieve.data.arrays import Matrix, Names
 from oncosieve.data.block import Block
+from oncosieve.data.cohort import qualified
 from oncosieve.data.prediction import Prediction, Response
 from oncosieve.errors import InputError, listed
 from oncosieve.fitting.calibration import Calibration
 from oncosieve.models.learner import Predictor
 from oncosieve.normalize.chain import FittedChain
-
-
-def qualified(features: Mapping[str, Names]) -> Names:
-    """All layers' features in one list, as `layer:feature` where there are several layers."""
-    if len(features) == 1:
-        return next(iter(features.values()))
-    return as_names(f"{layer}:{name}" for layer, names in features.items() for name in names)
 
 
 @dataclass(frozen=True, eq=False)

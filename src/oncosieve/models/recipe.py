@@ -7,11 +7,11 @@ from itertools import groupby
 import numpy as np
 
 from oncosieve.data.block import Block
-from oncosieve.data.cohort import Cohort
+from oncosieve.data.cohort import COVARIATES, Cohort, qualified
 from oncosieve.data.prediction import Prediction
 from oncosieve.models.baseline import constant
 from oncosieve.models.learner import Batch
-from oncosieve.models.model import Model, qualified
+from oncosieve.models.model import Model
 from oncosieve.models.registry import AnyLearner
 from oncosieve.models.screened import ScreenedSweep
 from oncosieve.models.tuning import Fits, tune
@@ -69,7 +69,9 @@ class Recipe(Settings):
         normalized = {layer: chain.fit(resamples[0].counts, for_new_samples) for layer, chain in chains.items()}
         blocks = {layer: block for layer, (_, block) in normalized.items()}
         design = _stacked(blocks, cohort)
-        unpenalized = np.zeros(len(design.features), bool)
+        unpenalized = np.repeat(
+            [layer == COVARIATES for layer in blocks], [len(each.features) for each in blocks.values()]
+        ).astype(bool)
         batch = Batch(design, unpenalized, outcome, cohort.units, fits.weights, fits.seeds)
         sweep = ScreenedSweep(learner, learner.top, batch) if learner.top else learner.sweep(batch)
         choices = tune(sweep, fits.searches, outcome, learner.needs_calibration)

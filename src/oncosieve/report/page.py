@@ -7,13 +7,14 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from oncosieve.io.atomic import replacing
-from oncosieve.report import methods, performance, samples, screen, signature
+from oncosieve.report import methods, performance, quality, samples, screen, signature
 from oncosieve.report.canvas import house_style
 from oncosieve.report.results import Results
 from oncosieve.report.verdict import judge
 
 SECTIONS = (
     samples.section,
+    quality.section,
     screen.section,
     performance.risk_section,
     signature.section,

@@ -21,7 +21,7 @@ def risk_section(results: Results) -> Section | None:
         "there, so it is the figure to quote: the best row of any table flatters itself. “baseline” uses no features."
     )
     caption = "Cross-validated estimates with 95% intervals. A higher AUC is better; for the rest, lower is."
-    parts = [
+    parts: list[Picture | Grid] = [
         _metrics(results, None, caption),
         _side_by_side(results),
         *roc_pictures(results, None),

@@ -29,7 +29,7 @@ def section(results: Results) -> Section:
     leaders = Grid(
         header,
         rows,
-        f"The leading features. Effect: {effect[0].lower()}{effect[1:]}, after normalization. All are in screen/features.tsv.",
+        f"The leading features of screen/features.tsv. Effect: {effect[0].lower()}{effect[1:]}, after normalization.",
     )
     return Section("Screen", [text, _volcano(results, effect), _histogram(results), leaders])
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oncosieve.models.model import qualified
+from oncosieve.data.cohort import qualified
 from oncosieve.report.canvas import INK, new_figure, picture, short
 from oncosieve.report.parts import Grid, Picture, Section, counted
 from oncosieve.report.results import Results

@@ -1,13 +1,13 @@
 """The whole config."""
 
-import re
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
-from oncosieve.data.block import Assay
+from oncosieve.data.cohort import COVARIATES
 from oncosieve.errors import InputError, listed, suggest
-from oncosieve.io.sources import CohortSource, Columns, Ingest, OutcomeSettings, by_layer
+from oncosieve.io.outcome_settings import OutcomeSettings
+from oncosieve.io.sources import CohortSource, Ingest, Inputs, by_layer
 from oncosieve.models.baseline import Baseline
 from oncosieve.models.learner import Learner
 from oncosieve.models.recipe import Recipe
@@ -16,24 +16,13 @@ from oncosieve.normalize.registry import DEFAULT_CHAINS, AnyStep, parse_step
 from oncosieve.normalize.step import Step
 from oncosieve.risk.settings import BASELINE, SELECTED, RiskSettings
 from oncosieve.screen.screening import ScreenSettings
-from oncosieve.settings import Settings, Text, Whole
-
-NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
-
-
-def _fit_for_a_folder(name: str) -> str:
-    if not re.fullmatch(NAME_PATTERN, name):
-        raise ValueError(f"{name!r} will name a folder: use up to 64 letters, digits, dots, dashes and underscores.")
-    return name
+from oncosieve.settings import Name, Settings, Whole
 
 
 def _distinct_folders(named: dict[str, Any]) -> dict[str, Any]:
     if len({name.lower() for name in named}) < len(named):
         raise ValueError("two names differ only in letter case, which some disks ignore. Rename one.")
     return named
-
-
-Name = Annotated[Text, AfterValidator(_fit_for_a_folder)]
 
 
 class Cohorts(Settings):
@@ -45,14 +34,12 @@ class Cohorts(Settings):
     ] = {}  # noqa: RUF012 (pydantic copies defaults)
 
 
-class Study(Settings):
+class Study(Inputs):
     study: Name
     """Results go to `results/<study>/`."""
     seed: Whole = Field(default=1, ge=0)
-    assay: Annotated[dict[Name, Assay], BeforeValidator(by_layer)]
     outcome: OutcomeSettings
     cohorts: Cohorts
-    columns: Columns = Field(default_factory=Columns)
     normalize: Annotated[dict[Name, tuple[AnyStep, ...] | None], BeforeValidator(by_layer)] = {}  # noqa: RUF012
     screen: ScreenSettings = Field(default_factory=ScreenSettings)
     models: Annotated[dict[Name, AnyLearner], AfterValidator(_distinct_folders)] | None = None
@@ -68,6 +55,8 @@ class Study(Settings):
         for name, source in {"discovery": self.cohorts.discovery, **self.cohorts.validation}.items():
             if set(source.features) != set(self.assay):
                 raise ValueError(f"the cohort {name!r} must give `features` for the layers {listed(self.assay)}.")
+        if COVARIATES in self.assay:
+            raise ValueError(f"the layer name {COVARIATES!r} is reserved. Rename it under `assay`.")
         for layer, steps in self.normalize.items():
             if steps is not None and layer not in self.assay:
                 raise ValueError(f"`normalize` must go by the layers of `assay`. {suggest(layer, self.assay)}")
@@ -76,10 +65,13 @@ class Study(Settings):
     @property
     def chains(self) -> dict[str, tuple[Step, ...]]:
         given = {layer: steps for layer, steps in self.normalize.items() if steps is not None}
-        return {
+        chains = {
             layer: given.get(layer, tuple(map(parse_step, DEFAULT_CHAINS[assay])))
             for layer, assay in self.assay.items()
         }
+        if self.columns.covariates:
+            chains[COVARIATES] = (parse_step({"encode": {"categorical": self.columns.categorical}}),)
+        return chains
 
     @property
     def candidates(self) -> dict[str, Learner]:
@@ -96,7 +88,7 @@ class Study(Settings):
         return recipes and recipes | {BASELINE: Recipe(normalize={}, learner=Baseline())}
 
     def ingest(self, source: CohortSource) -> Ingest:
-        return Ingest(source=source, outcome=self.outcome, columns=self.columns, assay=self.assay)
+        return Ingest(source=source, outcome=self.outcome, **{key: getattr(self, key) for key in Inputs.model_fields})
 
 
 def parse_study(config: dict[str, Any], origin: str = "the config") -> Study:

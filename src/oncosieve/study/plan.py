@@ -9,8 +9,8 @@ from oncosieve.study.config import Study
 # A job costs about a second to start, so repeats share a job until it has about this much input to work through.
 BYTES_WORTH_A_JOB = 3_000_000
 
-_READING = ("core", "data", "io")
-_SCREENING = (*_READING, "stats", "fitting", "normalize", "screen")
+_READING = ("core", "data", "io", "stats", "quality")
+_SCREENING = (*_READING, "fitting", "normalize", "screen")
 _MODELLING = (*_SCREENING, "models", "risk")
 
 

@@ -1,0 +1,1 @@
+"""Quality control: duplicated profiles, outlying arrays, and shifts between batches and cohorts."""
