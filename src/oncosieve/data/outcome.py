@@ -42,6 +42,10 @@ class Outcome(ABC):
 
     @property
     @abstractmethod
+    def strata_names(self) -> tuple[str, ...]: ...
+
+    @property
+    @abstractmethod
     def response(self) -> Response: ...
 
     @abstractmethod
@@ -104,6 +108,10 @@ class Classes(Outcome):
     @property
     def strata(self) -> Ints:
         return self.codes
+
+    @property
+    def strata_names(self) -> tuple[str, ...]:
+        return self.labels
 
     @property
     def response(self) -> Response:
