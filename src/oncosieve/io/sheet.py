@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oncosieve.data.arrays import Mask, Names, as_names
+from oncosieve.data.arrays import Floats, Mask, Names, as_names
 from oncosieve.data.labels import folded, spellings
 from oncosieve.errors import InputError, listed, suggest
 from oncosieve.io.delimited import read_rows
+from oncosieve.io.numbers import decimal_mark, doubtful_comma, number
 from oncosieve.io.sources import CohortSource
 
 
@@ -26,6 +27,20 @@ class Sheet:
             if folded(header) == folded(name):
                 return column
         raise InputError(f"{self.path} has no column {name!r}, which `{key}` names. {suggest(name, self.columns)}")
+
+    def numbers(self, name: str, key: str) -> Floats:
+        """A column of finite numbers, with NaN for a missing one."""
+        cells, place = self.column(name, key), f"{self.path}, column {name!r}"
+        if (mark := decimal_mark(cells)) is None:
+            raise InputError(f"{place}: {doubtful_comma(next(cell for cell in cells if ',' in cell))}")
+        values = [number(cell, mark) for cell in cells]
+        for sample, cell, value in zip(self.ids, cells, values, strict=True):
+            if value is None or np.isinf(value):
+                raise InputError(
+                    f"{place}: sample {sample!r} has {cell[:80]!r}, but `{key}` needs a number. "
+                    "Correct that cell, or leave it empty."
+                )
+        return np.array(values, np.float64)
 
     def take(self, rows: Mask | list[int]) -> "Sheet":
         return Sheet(self.path, self.ids[rows], {name: column[rows] for name, column in self.columns.items()})
