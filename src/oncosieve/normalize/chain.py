@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oncosieve.data.arrays import Ints, Names
+from oncosieve.data.arrays import Ints, Mask, Names
 from oncosieve.data.block import Block
-from oncosieve.errors import InputError
-from oncosieve.normalize.step import FittedStep, Step
+from oncosieve.errors import InputError, listed
+from oncosieve.normalize.covariates import Encode
+from oncosieve.normalize.step import FittedStep, Step, among
+
+MOST_MISSING = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,24 +25,47 @@ class FittedChain:
         return self.steps[0].features if self.steps else self.outputs
 
     def __call__(self, block: Block) -> Block:
+        """Transform new samples."""
+        if (empty := self.unscorable(block)).any():
+            raise InputError(
+                f"{block.origin}: over {MOST_MISSING:.0%} of the values that the model needs are missing for "
+                f"{listed(block.samples[empty])}, so a score would rest on filled-in values. "
+                "Measure these samples again, or leave them out."
+            )
         block = block.shared()
         for step in self.steps:
             block = step(block)
-        return _complete(block.select(self.outputs))
+        return complete(block.select(self.outputs))
+
+    def unscorable(self, block: Block) -> Mask:
+        """The samples that lack nearly all the inputs, or nearly all the features that a step would guess."""
+        empty = np.zeros(len(block.samples), bool)
+        # Clinical columns are few, and often have gaps together.
+        if block.has_missing and not any(isinstance(fitted.step, Encode) for fitted in self.steps):
+            guessed = (each.features[among(each.features, self.inputs)] for each in self.steps if each.step.guesses)
+            for features in (self.inputs, *guessed):
+                empty |= np.isnan(block.select(features).values).sum(axis=0) > MOST_MISSING * len(features)
+        return empty
+
+    def remarks(self, block: Block) -> list[str]:
+        """Plain sentences about applying the steps to this block."""
+        block, remarks = block.shared(), []
+        for step in self.steps:
+            remarks += step.remarks(block)
+            block = step(block)
+        return remarks
 
     def narrowed(self, outputs: Names) -> "FittedChain":
         """The same transformation of `outputs`, asking for no feature that does not affect them."""
         needed, steps = outputs, []
-        for step in reversed(self.steps):
-            if step.step.featurewise or len(needed) == 0:
-                wanted = set(needed.tolist())
-                step = step.keeping(np.fromiter((name in wanted for name in step.features), bool))
-            steps.append(step)
-            needed = step.features
-        return FittedChain(tuple(reversed(steps)) if len(outputs) else (), outputs)
+        for fitted in reversed(self.steps if len(outputs) else ()):
+            steps.append(fitted.step.narrowed(fitted, needed))
+            needed = steps[-1].features
+        return FittedChain(tuple(reversed(steps)), outputs)
 
 
-def _complete(block: Block) -> Block:
+def complete(block: Block) -> Block:
+    """The block, which must have no gaps left."""
     if block.has_missing:
         raise InputError(
             f"{block.origin}: {block.first_where(np.isnan(block.values)).removesuffix('nan')}missing, and no step "
@@ -49,32 +75,40 @@ def _complete(block: Block) -> Block:
 
 
 class Chain:
-    """Steps bound to a block. Those at the start that learn nothing run once; the rest, for each training set."""
+    """Steps bound to a block. Those at the start that no training set could sway run once; the rest, for each set."""
 
     def __init__(self, steps: Sequence[Step], block: Block) -> None:
-        self._stateless: list[FittedStep] = []
-        self._start = block.shared()
+        # A fixed step may still learn what new samples need, such as how to fill a gap. Its input is kept for that.
+        self._fixed: list[tuple[FittedStep, Block | None]] = []
+        block = block.shared()
         for step in steps:
-            if step.learns:
+            if not step.is_fixed(block):
                 break
-            self._stateless.append(step.fit(self._start, np.zeros(len(block.samples), np.int64)))
-            self._start = self._stateless[-1](self._start)
-        self._start = self._start.shared()
-        self._rest = steps[len(self._stateless) :]
+            block = block.shared() if step.learns else block
+            idle = step.is_idle(block)
+            fitted = FittedStep(step, block.features) if idle else step.fit(block, np.ones(len(block.samples), int))
+            self._fixed.append((fitted, block if step.learns else None))
+            block = block if idle else fitted(block)
+        self._start, self._rest = block.shared(), steps[len(self._fixed) :]
 
     @property
     def is_fixed(self) -> bool:
         """Whether every training set gives the same matrix, so that resamples can be solved as one batch."""
-        return all(step.is_idle(self._start) for step in self._rest)
+        return not self._rest
 
     def fit(self, counts: Ints, for_new_samples: bool = True) -> tuple[FittedChain, Block]:
         """The fitted steps and the whole block as they transform it.
 
         A step that cannot change this block matters only to new samples, and is otherwise skipped.
         """
-        fitted, block = list(self._stateless), self._start
+        fitted, block = [], self._start
+        for once, source in self._fixed:
+            if source is None:
+                fitted.append(once)
+            elif for_new_samples or not once.step.is_idle(source):
+                fitted.append(once.step.fit(source, counts))
         for step in self._rest:
             if for_new_samples or not step.is_idle(block):
                 fitted.append(step.fit(block, counts))
                 block = fitted[-1](block)
-        return FittedChain(tuple(fitted), block.features), _complete(block).shared()
+        return FittedChain(tuple(fitted), block.features), complete(block).shared()

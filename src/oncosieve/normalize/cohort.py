@@ -2,18 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from oncosieve.data.cohort import Cohort
-from oncosieve.normalize.chain import Chain
+from oncosieve.data.cohort import ONLY_LAYER, Cohort
+from oncosieve.normalize.chain import complete
 from oncosieve.normalize.step import Step
 
 
 def normalize_cohort(cohort: Cohort, chains: Mapping[str, Sequence[Step]]) -> Cohort:
+    """The notes gain `flow`, what is left of each layer after each step, and `normalization`, the steps' remarks."""
     everyone = np.ones(len(cohort.samples), np.int64)
-    blocks = {
-        layer: Chain(steps, cohort.blocks[layer]).fit(everyone, for_new_samples=False)[1]
-        for layer, steps in chains.items()
-    }
-    return replace(cohort, blocks=blocks)
+    blocks, remarks = {}, []
+    flow: dict[str, list[dict[str, Any]]] = {layer: [] for layer in chains}
+    for layer, steps in chains.items():
+        block = cohort.blocks[layer].shared()
+        for step in steps:
+            if not step.is_idle(block):
+                fitted = step.fit(block, everyone)
+                remarks += [text if layer == ONLY_LAYER else f"{layer}: {text}" for text in fitted.remarks(block)]
+                block = fitted(block)
+            missing = np.count_nonzero(np.isnan(block.values)) if block.has_missing else 0
+            flow[layer].append({"step": step.name, "features": len(block.features), "missing": int(missing)})
+        blocks[layer] = complete(block).shared()
+    return replace(cohort, blocks=blocks, notes=cohort.notes | {"flow": flow, "normalization": remarks})

@@ -16,6 +16,10 @@ class Impute(Step):
     name = "impute"
     method: Literal["median"] = "median"
 
+    @property
+    def guesses(self) -> bool:
+        return True
+
     def is_idle(self, block: Block) -> bool:
         return not block.has_missing
 

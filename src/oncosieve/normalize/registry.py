@@ -6,6 +6,7 @@ from pydantic import PlainSerializer, PlainValidator
 
 from oncosieve.data.block import Assay
 from oncosieve.errors import suggest
+from oncosieve.normalize.covariates import Encode
 from oncosieve.normalize.filters import RangeFilter, VarianceFilter
 from oncosieve.normalize.impute import Impute
 from oncosieve.normalize.quantile import Quantile
@@ -25,6 +26,7 @@ STEPS: dict[str, type[Step]] = {
         Quantile,
         Standardize,
         Impute,
+        Encode,
     )
 }
 

@@ -28,6 +28,15 @@ class Step(Settings):
         """True when no choice of training samples could make the step change this block."""
         return False
 
+    def is_fixed(self, block: Block) -> bool:
+        """True when every choice of training samples gives the same output for this block."""
+        return not self.learns or self.is_idle(block)
+
+    @property
+    def guesses(self) -> bool:
+        """True for a step that fills a gap with a value that says nothing about the sample."""
+        return False
+
     def fit(self, block: Block, counts: Ints) -> "FittedStep":
         """Learn from each sample as many times as `counts` says, and nothing from the others."""
         return FittedStep(self, block.features)
@@ -35,6 +44,19 @@ class Step(Settings):
     def apply(self, fitted: "FittedStep", block: Block) -> Block:
         """Transform a block that holds exactly `fitted.features`. A filter has nothing left to do."""
         return block
+
+    def remarks(self, fitted: "FittedStep", block: Block) -> list[str]:
+        """What a reader of the report should know about applying the step to this block."""
+        return []
+
+    def narrowed(self, fitted: "FittedStep", outputs: Names) -> "FittedStep":
+        """The fit without the features that cannot affect `outputs`."""
+        return fitted.keeping(among(fitted.features, outputs)) if self.featurewise else fitted
+
+
+def among(names: Names, wanted: Names) -> Mask:
+    """`np.isin` for text, which numpy compares pair by pair."""
+    return np.fromiter(map(set(wanted.tolist()).__contains__, names.tolist()), bool, len(names))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +70,10 @@ class FittedStep:
 
     def __call__(self, block: Block) -> Block:
         return self.step.apply(self, block.select(self.features))
+
+    def remarks(self, block: Block) -> list[str]:
+        """Plain sentences about applying the step to this block."""
+        return self.step.remarks(self, block.select(self.features))
 
     def keeping(self, kept: Mask) -> "FittedStep":
         if kept.all():
