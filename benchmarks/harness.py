@@ -14,8 +14,8 @@ import pandas as pd
 
 from oncosieve.data.arrays import as_names
 from oncosieve.data.block import Block
+from oncosieve.data.classes import Classes
 from oncosieve.data.cohort import ONLY_LAYER, Cohort
-from oncosieve.data.outcome import Classes
 
 Result = TypeVar("Result")
 PEERS = Path(__file__).with_name("peers")

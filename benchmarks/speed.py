@@ -41,13 +41,13 @@ def ten_folds_and_all(cohort: Cohort) -> Any:
 
 def lasso_path(cohort: Cohort, folder: Path) -> Iterator[Row]:
     values, outcome, weights = cohort.blocks[ONLY_LAYER].values, cohort.outcome, ten_folds_and_all(cohort)
-    fits = np.arange(len(weights))
+    fits, folds = np.arange(len(weights)), folds_of(cohort)
 
     def ours() -> Any:
         path, curve = PenalizedPath(values, outcome, weights, mixing=1.0), []
         for penalty in path.entry_levels[0] * STEP ** np.arange(100):
             path.descend(penalty, fits)
-            curve.append((penalty, outcome.held_out_deviance(path.scores, fits, 1 - weights).sum() / values.shape[1]))
+            curve.append((penalty, outcome.deviance(path.scores[folds, :, np.arange(len(folds))].T, weights[0])))
         return np.transpose(curve)
 
     seconds, (penalties, deviances) = timed(ours)

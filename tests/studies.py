@@ -10,8 +10,11 @@ import pandas as pd
 
 from oncosieve.data.arrays import as_names
 from oncosieve.data.block import Block
+from oncosieve.data.classes import Classes
 from oncosieve.data.cohort import ONLY_LAYER, Cohort
-from oncosieve.data.outcome import Classes
+from oncosieve.data.kinds import CLASSES
+from oncosieve.data.quantities import Continuous, Count
+from oncosieve.data.survival import Survival
 from oncosieve.models.recipe import Recipe
 
 ROOT = Path(__file__).parents[1]
@@ -40,10 +43,27 @@ def simulated(kind="binary", samples=48, features=60, signal=1.5, seed=0):
     """A cohort whose first six features carry the outcome, unless `signal` is 0."""
     random = np.random.default_rng(seed)
     values = random.standard_normal((features, samples))
-    codes = random.permutation(samples) % (2 if kind == "binary" else 3)
-    for row in range(min(6, features)):
-        values[row] += signal * (codes == 1 + row % codes.max())
-    return cohort_of(values * random.uniform(0.5, 2, (features, 1)) + 8, classes_of(codes))
+    if kind in CLASSES:
+        outcome = classes_of(random.permutation(samples) % (2 if kind == "binary" else 3))
+        for row in range(min(6, features)):
+            values[row] += signal * (outcome.codes == 1 + row % outcome.codes.max())
+    else:
+        cause = random.standard_normal(samples)
+        values[:6] += 0.7 * signal * cause
+        outcome = outcome_of(kind, cause, random)
+    return cohort_of(values * random.uniform(0.5, 2, (features, 1)) + 8, outcome)
+
+
+def outcome_of(kind, cause, random):
+    """A continuous, count or survival outcome that rises with `cause`. Survival times have ties."""
+    if kind == "continuous":
+        return Continuous(50 + 10 * cause + 5 * random.standard_normal(len(cause)))
+    if kind == "count":
+        exposure = random.uniform(1, 3, len(cause))
+        return Count(random.poisson(exposure * np.exp(1 + 0.6 * cause)).astype(float), exposure=exposure)
+    failure, censoring = random.exponential(np.exp(-1.5 * cause)), random.exponential(4, len(cause))
+    time, status = np.minimum(failure, censoring).round(2), (failure < censoring).astype(np.int64)
+    return Survival(time, status, np.full(len(cause), -np.inf), horizons=(0.5, 1.0))
 
 
 def recipe_of(learner, steps=("impute",)):
@@ -60,11 +80,15 @@ def write_study(folder, cohort, **overrides):
     sheet = pd.DataFrame({"sample": cohort.samples, **cohort.outcome.columns(), "split": splits})
     sheet.to_csv(folder / "samples.tsv", sep="\t", index=False)
     files = {"features": "features.tsv", "samples": "samples.tsv"}
-    outcome = {"type": cohort.outcome.kind, "column": "observed"}
+    outcome = {
+        "binary": {"column": "observed", "positive": "B"},
+        "count": {"column": "observed", "exposure": "exposure"},
+        "survival": {"time": "time", "event": "event"},
+    }.get(cohort.outcome.kind, {"column": "observed"})
     config = {
         "study": "demo",
         "assay": "log",
-        "outcome": outcome | ({"positive": "B"} if cohort.outcome.kind == "binary" else {}),
+        "outcome": {"type": cohort.outcome.kind, **outcome},
         "cohorts": {
             "discovery": files | {"where": {"split": "train"}},
             "validation": {"later": files | {"where": {"split": "test"}}},

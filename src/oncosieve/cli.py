@@ -16,10 +16,7 @@ STUDY_FILES = ("config/config.yaml", "resources/golub")
 
 def run(arguments: list[str]) -> None:
     """Become Snakemake, so that signals and the exit status are its own."""
-    os.execv(
-        sys.executable,
-        [sys.executable, "-m", "snakemake", "--snakefile", str(BUNDLE / "Snakefile"), *arguments],
-    )
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", "--snakefile", str(BUNDLE / "Snakefile"), *arguments])
 
 
 def init(folder: Path) -> None:

@@ -50,7 +50,7 @@ def _as_text(given: Any) -> Any:
     return given if given is None or isinstance(given, list | dict) else str(given)
 
 
-def _as_list(given: Any) -> Any:
+def as_list(given: Any) -> Any:
     return given if isinstance(given, list | tuple) else [given]
 
 
@@ -61,7 +61,7 @@ def _not_boolean(given: Any) -> Any:
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 Name = Annotated[Text, AfterValidator(_fit_for_a_folder)]
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Real = Annotated[float, BeforeValidator(_not_boolean)]

@@ -9,6 +9,7 @@ from oncosieve.study.plan import file_stamps, repeat_batches, source_digests
 from oncosieve.study.preflight import check_inputs
 
 DEFAULT_CONFIG = "config/config.yaml"
+REPORTED = []  # each stage adds the files of its own that the report reads
 ENVIRONMENT = "../../envs/oncosieve.yaml"
 
 
@@ -39,21 +40,3 @@ def ingest_settings(source, discovery):
 
 def fit_settings(wildcards):
     return {"recipe": RECIPES[wildcards.model].plain(), "folds": study.risk.folds, "seed": study.seed}
-
-
-def report_inputs():
-    inputs = {
-        "discovery": rules.ingest_discovery.output.cohort,
-        "normalized": rules.normalize_discovery.output.cohort,
-        "screen": rules.screen_features.output.table,
-    }
-    if RECIPES:
-        inputs["risk"] = rules.summarise_risk.output
-        inputs["models"] = [
-            *expand(rules.lock_model.output.model, model=RECIPES),
-            rules.select_model.output.model,
-        ]
-    if RECIPES and study.cohorts.validation:
-        inputs["cohorts"] = expand(rules.ingest_validation.output.cohort, cohort=study.cohorts.validation)
-        inputs["validation"] = rules.validate_models.output
-    return inputs

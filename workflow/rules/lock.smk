@@ -10,6 +10,7 @@ rule lock_model:
         ENVIRONMENT
     params:
         settings=fit_settings,
+        inputs=study.inputs.plain(),
         code=CODE["modelling"],
     script:
         "../scripts/lock_model.py"
@@ -31,3 +32,7 @@ rule select_model:
         code=CODE["modelling"],
     script:
         "../scripts/select_model.py"
+
+
+if RECIPES:
+    REPORTED += [*expand(rules.lock_model.output, model=RECIPES), *rules.select_model.output]

@@ -12,3 +12,6 @@ rule normalize_discovery:
         code=CODE["screening"],
     script:
         "../scripts/normalize_discovery.py"
+
+
+REPORTED += rules.normalize_discovery.output

@@ -1,6 +1,7 @@
 rule write_report:
     input:
-        **report_inputs(),
+        rules.ingest_discovery.output,
+        REPORTED,
     output:
         page=f"{RESULTS}/report.html",
     log:

@@ -30,3 +30,7 @@ rule summarise_risk:
         code=CODE["modelling"],
     script:
         "../scripts/summarise_risk.py"
+
+
+if RECIPES:
+    REPORTED += rules.summarise_risk.output

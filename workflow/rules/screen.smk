@@ -11,3 +11,6 @@ rule screen_features:
         code=CODE["screening"],
     script:
         "../scripts/screen_features.py"
+
+
+REPORTED += rules.screen_features.output

@@ -13,3 +13,7 @@ rule validate_models:
         code=CODE["modelling"],
     script:
         "../scripts/validate_models.py"
+
+
+if RECIPES and study.cohorts.validation:
+    REPORTED += [*rules.validate_models.input.cohorts, *rules.validate_models.output]

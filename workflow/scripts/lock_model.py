@@ -1,3 +1,4 @@
+from oncosieve.data.stacking import symbols_of
 from oncosieve.io.results import write_table
 from oncosieve.io.store import load_cohort
 from oncosieve.jobs import logged
@@ -9,5 +10,6 @@ with logged(snakemake.log[0]):
     settings = snakemake.params.settings
     recipe, cohort = Recipe.model_validate(settings["recipe"]), load_cohort(snakemake.input.cohort)
     model = recipe.fit(cohort, whole_cohort(cohort, settings["folds"], settings["seed"]))
-    write_table(model.signature(), snakemake.output.signature)
+    model.training["inputs"] = snakemake.params.inputs  # so that `oncosieve predict` reads files as the study did
+    write_table(model.signature(symbols_of(cohort.blocks)), snakemake.output.signature)
     save_model(model, snakemake.output.model)

@@ -1,4 +1,13 @@
-"""Codes by which an outcome names its loss to the kernels. This module does not import numba."""
+"""Codes by which an outcome names its loss to the kernels, and the rows of the data that each reads.
 
-BINOMIAL = 0
-MULTINOMIAL = 1
+This module does not import numba.
+"""
+
+BINOMIAL = 0  # the positive class's indicator
+MULTINOMIAL = 1  # each class's indicator
+GAUSSIAN = 2  # the value
+POISSON = 3  # the count, and its exposure
+COX = 4  # the rows below
+
+# Orders are sample numbers, the latest time first. Each cause's event indicator follows from FIRST_CAUSE on.
+TIME, ENTRY, TIME_ORDER, ENTRY_ORDER, FIRST_CAUSE = range(5)

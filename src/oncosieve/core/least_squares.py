@@ -24,6 +24,7 @@ def add_centred(values: Values, row: int, centre: np.float32, times: np.float32,
 @helper
 def descend(
     rows: Singles2,
+    scales: Singles1,
     misfit: Singles1,
     coefficients: Singles1,
     factors: Singles1,
@@ -31,12 +32,13 @@ def descend(
     l2: float,
     tolerance: float,
 ) -> None:
-    """Update `coefficients` and their `misfit` until no coordinate's gradient is off by more than `tolerance`."""
+    """Scale `rows`, then update `coefficients` and `misfit` until no gradient is off by more than `tolerance`."""
     count, samples = rows.shape
     norms = np.empty(count, np.float32)
     for slot in range(count):
         norm = np.float32(0)
         for sample in range(samples):
+            rows[slot, sample] *= scales[slot]
             norm += rows[slot, sample] * rows[slot, sample]
         norms[slot] = norm
     for _ in range(MOST_SWEEPS):

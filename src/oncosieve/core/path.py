@@ -7,6 +7,8 @@ all fits' residuals by the whole matrix at once, and `renew_working_sets` then f
 
 import numpy as np
 
+from oncosieve.core.cox import factor_hessian, has_delayed_entry, sweep_risk_sets
+from oncosieve.core.families import COX, TIME_ORDER
 from oncosieve.core.jit import (
     Doubles1,
     Doubles2,
@@ -70,59 +72,60 @@ def _find_movers(
 
 
 @helper
-def _newton_direction(
+def _weighted_rows(
     values: Values,
     centres: Singles1,
-    inverse_scales: Singles1,
-    factors: Singles1,
-    l1: float,
-    l2: float,
-    tolerance: float,
     movers: Indices1,
-    coefficients: Singles1,
     residual: Doubles1,
     curvature: Doubles1,
-    changes: Singles1,
-    direction: Singles1,
+    rows: Singles2,
+    misfit: Singles1,
+    means: Singles1,
 ) -> float:
-    """Minimise the quadratic model: fill in the changes to coefficients and scores, and give the intercept's."""
-    samples, count = len(residual), len(movers)
-    shares, roots, misfit = (
-        np.empty(samples, np.float32),
-        np.empty(samples, np.float32),
-        np.empty(samples, np.float32),
-    )
-    total_curvature = curvature.sum()
+    """Write the Newton step as least squares, under a diagonal Hessian. Gives the step of the intercept alone.
+
+    Centring on the curvature-weighted `means` uncouples the intercept from the features.
+    """
+    samples, total_curvature = len(residual), curvature.sum()
+    shares, roots = np.empty(samples, np.float32), np.empty(samples, np.float32)
     shift = residual.sum() / total_curvature
     for sample in range(samples):
         root = np.sqrt(curvature[sample])
-        shares[sample] = curvature[sample] / total_curvature
-        roots[sample] = root
+        shares[sample], roots[sample] = curvature[sample] / total_curvature, root
         misfit[sample] = residual[sample] / root - shift * root if root > 0 else 0.0
-        direction[sample] = shift
-    # Centring on the curvature-weighted mean uncouples the intercept from the features.
-    rows = np.empty((count, samples), np.float32)
-    means, start, own_factors = (
-        np.empty(count, np.float32),
-        np.empty(count, np.float32),
-        np.empty(count, np.float32),
-    )
-    for slot in range(count):
+    for slot in range(len(movers)):
         feature = movers[slot]
-        mean = centres[feature] + centred_dot(values, feature, centres[feature], shares)
-        inverse_scale = inverse_scales[feature]
+        mean = means[slot] = centres[feature] + centred_dot(values, feature, centres[feature], shares)
         for sample in range(samples):
-            rows[slot, sample] = (values[feature, sample] - mean) * inverse_scale * roots[sample]
-        means[slot], start[slot], own_factors[slot] = mean, coefficients[feature], factors[feature]
-    descend(rows, misfit, start, own_factors, l1, l2, tolerance)
-    for slot in range(count):
-        feature = movers[slot]
-        changes[slot] = start[slot] - coefficients[feature]
-        if changes[slot] != 0:
-            per_unit = changes[slot] * inverse_scales[feature]
-            add_centred(values, feature, means[slot], per_unit, direction)
-            shift -= per_unit * (means[slot] - centres[feature])
+            rows[slot, sample] = (values[feature, sample] - mean) * roots[sample]
     return float(shift)
+
+
+@helper
+def _risk_set_rows(
+    values: Values,
+    centres: Singles1,
+    movers: Indices1,
+    data: Doubles2,
+    cause: int,
+    weights: Doubles1,
+    scores: Doubles1,
+    residual: Doubles1,
+    rows: Singles2,
+    misfit: Singles1,
+) -> None:
+    """Write the Newton step as least squares, under the full Hessian of Cox's likelihood."""
+    samples = len(residual)
+    risks, exposed, order = np.empty(samples), np.empty(samples), data[TIME_ORDER].astype(np.uint32)
+    shares, roots = np.empty(samples, np.float32), np.empty(samples, np.float32)
+    sweep_risk_sets(data, cause, weights, scores, risks, exposed)
+    factor_hessian(data[TIME_ORDER], risks, exposed, residual, shares, roots, misfit)
+    for slot in range(len(movers)):
+        feature, mean = movers[slot], np.float32(0)
+        for place in range(samples):
+            gap = (values[feature, order[place]] - centres[feature]) - mean
+            rows[slot, place] = gap * roots[place]
+            mean += gap * shares[place]
 
 
 @helper
@@ -146,7 +149,7 @@ def _penalty(
 def solve(
     values: Values,
     family: int,
-    targets: Doubles2,
+    data: Doubles2,
     weights: Doubles2,
     centres: Singles2,
     inverse_scales: Singles2,
@@ -160,22 +163,24 @@ def solve(
     scores: Doubles3,
     fits: Longs1,
     l1: float,
-    l2: float,
+    l2_by_fit: Doubles1,
     stride: float,
-    tolerance: float,
+    tolerances: Doubles1,
     residuals: Singles3,
 ) -> int:
     """Solve `fits` on their working sets, and fill in their residuals. Gives how many did not converge.
 
     `stride` is the step just taken in the penalty, relative to the one before; negative for a repeated solve.
     """
-    outputs, samples = targets.shape
+    outputs, samples = scores.shape[1:]
+    exact_cox = family == COX and not has_delayed_entry(data)
     residual, curvature, before = np.empty(samples), np.empty(samples), np.empty(samples)
-    direction = np.empty(samples, np.float32)
+    direction, misfit = np.empty(samples, np.float32), np.empty(samples, np.float32)
     movers, changes = np.empty(sizes.max(), np.uint32), np.empty(sizes.max(), np.float32)
     failures = 0
     for row in range(len(fits)):
         fit = fits[row]
+        l2, tolerance = l2_by_fit[fit], tolerances[fit]
         centre, inverse_scale, weight, score = centres[fit], inverse_scales[fit], weights[fit], scores[fit]
         for output in range(outputs):
             members, own = working[fit, output, : sizes[fit, output]], coefficients[fit, output]
@@ -196,7 +201,7 @@ def solve(
         for turn in range(MOST_NEWTON_STEPS * outputs):
             output = turn % outputs
             members, own = working[fit, output, : sizes[fit, output]], coefficients[fit, output]
-            derivatives(family, targets, weight, score, output, residual, curvature)
+            derivatives(family, data, weight, score, output, residual, curvature)
             # Residuals that sum to zero make the caller's product blind to the features' means.
             imbalance, centred = residual.sum(), residuals[row, output]
             for sample in range(samples):
@@ -210,15 +215,27 @@ def solve(
                 continue
             settled = 0
             moving = movers[:count]
-            accuracy = max(0.5 * tolerance, 0.02 * worst)
-            shift = _newton_direction(
-                values, centre, inverse_scale, factors, l1, l2, accuracy, moving, own, residual, curvature,
-                changes, direction,
-            )  # fmt: skip
+            rows, means = np.empty((count, samples), np.float32), centre[moving]
+            if exact_cox:
+                shift = 0.0
+                _risk_set_rows(values, centre, moving, data, output, weight, score[output], residual, rows, misfit)
+            else:
+                shift = _weighted_rows(values, centre, moving, residual, curvature, rows, misfit, means)
+            solution, accuracy = own[moving], max(0.5 * tolerance, 0.02 * worst)
+            descend(rows, inverse_scale[moving], misfit, solution, factors[moving], l1, l2, accuracy)
+            direction[:] = shift
+            for slot in range(count):
+                feature = moving[slot]
+                changes[slot] = solution[slot] - own[feature]
+                if changes[slot] != 0:
+                    per_unit = changes[slot] * inverse_scale[feature]
+                    add_centred(values, feature, means[slot], per_unit, direction)
+                    shift -= per_unit * (means[slot] - centre[feature])
             if np.isnan(current):
-                current = loss(family, targets, weight, score)
+                current = loss(family, data, weight, score)
             # The slack is the rounding of single-precision steps, below which a rise means nothing.
-            ceiling = (current + _penalty(factors, l1, l2, moving, own, changes, 0.0)) * (1 + 1e-7)
+            penalty = _penalty(factors, l1, l2, moving, own, changes, 0.0)
+            ceiling = current + penalty + 1e-7 * (abs(current) + penalty)
             for sample in range(samples):
                 before[sample] = score[output, sample]
             step = 2.0
@@ -226,12 +243,17 @@ def solve(
                 step /= 2
                 for sample in range(samples):
                     score[output, sample] = before[sample] + step * direction[sample]
-                current = loss(family, targets, weight, score)
+                current = loss(family, data, weight, score)
                 if current + _penalty(factors, l1, l2, moving, own, changes, step) <= ceiling:
                     break
             intercepts[fit, output] += step * shift
             for slot in range(count):
                 own[moving[slot]] += step * changes[slot]
+        if family == COX:  # it has no intercept, and fits are comparable only when centred alike
+            for output in range(outputs):
+                for sample in range(samples):
+                    score[output, sample] -= intercepts[fit, output]
+                intercepts[fit, output] = 0.0
         failures += settled < outputs
     return failures
 

@@ -1,24 +1,24 @@
 """What is to be predicted. Solvers, trees and resampling ask the outcome, and never test its type."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar
+from dataclasses import fields, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from oncosieve.core import families
-from oncosieve.data.arrays import Floats, Ints, as_names
-from oncosieve.data.labels import folded
+from oncosieve.data.arrays import Floats, Ints
 from oncosieve.data.prediction import OutcomeKind, Response
-from oncosieve.errors import InputError, listed
 
 
 class Outcome(ABC):
-    """Scores are outputs x samples, on the scale of the outcome's link."""
+    """Subclasses are dataclasses whose arrays run over the samples.
 
+    Scores are outputs x samples, on the scale of the outcome's link. Anything learned takes `weights`, and reads
+    nothing from a sample of weight zero.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
     kind: OutcomeKind
-    metrics: ClassVar[tuple[str, ...]]
 
     @property
     @abstractmethod
@@ -27,13 +27,17 @@ class Outcome(ABC):
 
     @property
     @abstractmethod
-    def targets(self) -> Floats:
-        """The outcome as the kernels read it, outputs x samples."""
+    def loss_data(self) -> Floats:
+        """The outcome as `core.losses` reads it."""
+
+    @property
+    def outputs(self) -> int:
+        return 1
 
     @property
     @abstractmethod
-    def regressors(self) -> Floats:
-        """The outcome as terms of a linear model for a feature, terms x samples."""
+    def metrics(self) -> tuple[str, ...]:
+        """The first is the one that the verdict rests on."""
 
     @property
     @abstractmethod
@@ -46,100 +50,55 @@ class Outcome(ABC):
 
     @property
     @abstractmethod
-    def response(self) -> Response: ...
+    def response(self) -> Response:
+        """The response before anything is learned: enough to read a Prediction's rows."""
+
+    def fit_response(self, scores: Floats, weights: Floats) -> Response:
+        """The response of a model that gives its training samples these scores."""
+        return self.response
 
     @abstractmethod
-    def link(self, means: Floats) -> Floats:
-        """The scores whose predictions are these means of the targets."""
+    def null_scores(self, weights: Floats) -> Floats:
+        """The best constant score of each output."""
 
     @abstractmethod
-    def take(self, samples: Ints) -> "Outcome": ...
+    def regressors(self, weights: Floats) -> Floats:
+        """The outcome as terms of a linear model for a feature, terms x samples."""
 
-    @abstractmethod
-    def as_seen_by(self, response: Response, origin: str) -> "Outcome":
-        """The same outcome in a model's coding."""
+    def spread(self, weights: Floats) -> float:
+        """The scale of the gradients, against which penalties and tolerances are measured."""
+        return 1.0
 
     @abstractmethod
     def columns(self) -> dict[str, Any]:
         """The observed outcome, to write beside predictions."""
 
-    @abstractmethod
+    def as_seen_by(self, response: Response, origin: str) -> Self:
+        """The same outcome in a model's terms."""
+        return self
+
+    def deviance(self, scores: Floats, weights: Floats) -> float:
+        """Per unit of weight."""
+        from oncosieve.core.losses import total_loss
+
+        return 2 * total_loss(self.family, self.loss_data, weights, np.ascontiguousarray(scores)) / weights.sum()  # type: ignore[no-any-return]
+
+    def derivatives(self, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """Minus the gradient of the weighted loss in each score, and the curvature."""
+        from oncosieve.core.losses import all_derivatives
+
+        residuals, curvatures = np.empty((2, *scores.shape))
+        all_derivatives(self.family, self.loss_data, weights, np.ascontiguousarray(scores), residuals, curvatures)
+        return residuals, curvatures
+
+    def _arrays(self) -> dict[str, Any]:
+        return {each.name: array for each in fields(self) if isinstance(array := getattr(self, each.name), np.ndarray)}
+
+    def take(self, samples: Ints) -> Self:
+        return replace(self, **{name: array[samples] for name, array in self._arrays().items()})
+
     def plain(self) -> dict[str, Any]:
         """As JSON, for `outcome_from_plain`."""
-
-    def null_scores(self, weights: Floats) -> Floats:
-        """The best constant score of each output."""
-        return self.link((self.targets @ weights / weights.sum())[:, None])[:, 0]
-
-    def held_out_deviance(self, scores: Floats, fits: Ints, held_out: Floats) -> Floats:
-        """For each row of `held_out`, the deviance of those samples under `scores[fits[row]]`."""
-        from oncosieve.core.losses import losses
-
-        totals = np.empty(len(fits))
-        losses(self.family, self.targets, scores, fits, held_out, totals)
-        return 2 * totals
-
-
-@dataclass(frozen=True, eq=False)
-class Classes(Outcome):
-    """A binary or multiclass outcome."""
-
-    kind: OutcomeKind
-    labels: tuple[str, ...]
-    codes: Ints
-    metrics = ("auc", "error", "balanced_error", "brier", "deviance")
-
-    @property
-    def family(self) -> int:
-        return families.BINOMIAL if self.kind == "binary" else families.MULTINOMIAL
-
-    @cached_property
-    def indicators(self) -> Floats:
-        return np.equal.outer(np.arange(len(self.labels)), self.codes).astype(np.float64)
-
-    @property
-    def targets(self) -> Floats:
-        return self.indicators[1:] if self.kind == "binary" else self.indicators
-
-    @property
-    def regressors(self) -> Floats:
-        return self.indicators[1:]
-
-    @property
-    def strata(self) -> Ints:
-        return self.codes
-
-    @property
-    def strata_names(self) -> tuple[str, ...]:
-        return self.labels
-
-    @property
-    def response(self) -> Response:
-        return Response(self.kind, self.labels)
-
-    def link(self, means: Floats) -> Floats:
-        return np.log(means / (1 - means)) if self.kind == "binary" else np.log(means)
-
-    def take(self, samples: Ints) -> "Classes":
-        return Classes(self.kind, self.labels, self.codes[samples])
-
-    def as_seen_by(self, response: Response, origin: str) -> "Classes":
-        known = {folded(label): code for code, label in enumerate(response.labels)}
-        present = [self.labels[code] for code in np.unique(self.codes)]
-        if unknown := [label for label in present if folded(label) not in known]:
-            raise InputError(
-                f"{origin} has the class {listed(unknown)}, but the discovery cohort has only "
-                f"{listed(response.labels)}. Translate it with this cohort's `labels`, or leave it out with `where`."
-            )
-        recoded = np.array([known.get(folded(label), -1) for label in self.labels])
-        return Classes(self.kind, response.labels, recoded[self.codes])
-
-    def columns(self) -> dict[str, Any]:
-        return {"observed": as_names(self.labels)[self.codes]}
-
-    def plain(self) -> dict[str, Any]:
-        return {"kind": self.kind, "labels": self.labels, "codes": self.codes.tolist()}
-
-
-def outcome_from_plain(plain: dict[str, Any]) -> Outcome:
-    return Classes(plain["kind"], tuple(plain["labels"]), np.array(plain["codes"], np.int64))
+        arrays = self._arrays()
+        others = {each.name: getattr(self, each.name) for each in fields(self) if each.name not in arrays}
+        return {**others, "arrays": {name: array.tolist() for name, array in arrays.items()}}

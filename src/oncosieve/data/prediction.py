@@ -1,50 +1,58 @@
 """What a model says about samples."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
-from oncosieve.data.arrays import Floats, Ints, as_names
+from oncosieve.data.arrays import Floats, Ints
 
-OutcomeKind = Literal["binary", "multiclass"]
+OutcomeKind = Literal["binary", "multiclass", "continuous", "count", "survival"]
 
 
 @dataclass(frozen=True)
-class Response:
-    """The part of an outcome that a model keeps: how its scores become predictions."""
+class Response(ABC):
+    """The part of an outcome that a model keeps: how its scores become predictions.
+
+    Fields are numbers, text and tuples of them, which the locked file stores as JSON.
+    """
 
     kind: OutcomeKind
     labels: tuple[str, ...]
-    """For a binary outcome, the negative class and then the positive."""
+    """The classes, for a binary outcome the negative and then the positive; or the causes of an event."""
 
-    def predict(self, scores: Floats) -> "Prediction":
-        """From outputs x samples on the scale of the link: log-odds, or one logit for each class."""
-        logits = np.vstack([np.zeros_like(scores), scores]) if self.kind == "binary" else scores
-        odds = np.exp(logits - logits.max(axis=0))
-        return Prediction(self, odds / odds.sum(axis=0))
+    @abstractmethod
+    def values(self, scores: Floats) -> Floats:
+        """The rows of a Prediction, from outputs x samples on the scale of the link."""
+
+    def score(self, values: Floats) -> Floats:
+        return np.asarray(values[0])
+
+    def columns(self, values: Floats) -> dict[str, Any]:
+        """What follows `score` wherever predictions are written."""
+        return {}
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
     response: Response
     values: Floats
-    """Class probabilities, classes x samples."""
-
-    @property
-    def predicted(self) -> Ints:
-        # Rounded, so that an exact tie goes to the first class on every machine.
-        return np.asarray(self.values.round(12).argmax(axis=0))
+    """A column for each sample. The response says what the rows are."""
+    bounds: Floats | None = None
+    """The lower and upper ends of a 95% interval for each score, where the model has one."""
 
     @property
     def score(self) -> Floats:
-        """The probability of the positive class; among several, of the predicted one."""
-        return np.asarray(self.values[1] if self.response.kind == "binary" else self.values.max(axis=0))
+        return self.response.score(self.values)
+
+    def take(self, samples: Ints) -> "Prediction":
+        return Prediction(
+            self.response, self.values[:, samples], None if self.bounds is None else self.bounds[:, samples]
+        )
 
     def columns(self) -> dict[str, Any]:
-        labels = self.response.labels
-        return {
-            "score": self.score,
-            "predicted": as_names(labels)[self.predicted],
-            **{f"p_{label}": row for label, row in zip(labels, self.values, strict=True)},
-        }
+        columns = {"score": self.score, **self.response.columns(self.values)}
+        if self.bounds is not None and not np.isnan(self.bounds).all():
+            columns |= {"lower": self.bounds[0], "upper": self.bounds[1]}
+        return columns

@@ -1,11 +1,13 @@
-"""Turning a classifier's decision values into logits."""
+"""Putting a learner's raw scores on the scale of the outcome's link."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from oncosieve.data.arrays import Floats
+from oncosieve.data.classes import Classes
 from oncosieve.data.outcome import Outcome
+from oncosieve.fitting.path import PenalizedPath
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,8 @@ def calibrate(outcome: Outcome, held_out_scores: Floats, weights: Floats) -> Cal
     Platt's softened targets keep the slope finite when the classes separate. The slope is never negative: held-out
     scores that point the wrong way are chance, and the answer is then the class shares.
     """
+    if not isinstance(outcome, Classes):
+        return _calibrate_on_link(outcome, held_out_scores, weights)
     used = weights > 0
     scores, codes, shares = held_out_scores[:, used], outcome.strata[used], weights[used] / weights.sum()
     outputs, classes = len(scores), len(outcome.response.labels)
@@ -63,3 +67,12 @@ def calibrate(outcome: Outcome, held_out_scores: Floats, weights: Floats) -> Cal
         parameters, (loss, probabilities) = parameters - step, trial
     slope = float(parameters[0] / spread)
     return Calibration(slope, parameters[1:] - slope * centres) if slope > 0 else no_signal
+
+
+def _calibrate_on_link(outcome: Outcome, scores: Floats, weights: Floats) -> Calibration:
+    """The outcome's own regression on its one output's scores."""
+    path = PenalizedPath(scores.astype(np.float32), outcome, weights[None], 1.0, factors=np.zeros(1, np.float32))
+    _, slopes, intercepts = path.solution(0)
+    return (
+        Calibration(slopes.item(), intercepts) if slopes.sum() > 0 else Calibration(0.0, outcome.null_scores(weights))
+    )

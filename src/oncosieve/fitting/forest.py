@@ -54,11 +54,7 @@ def grow_trees(
     from oncosieve.core.trees import grow
 
     room = 2 * np.count_nonzero(bags)
-    roots, features, children = (
-        np.empty(len(bags), np.int32),
-        np.empty(room, np.int32),
-        np.empty(room, np.int32),
-    )
+    roots, features, children = (np.empty(len(bags), np.int32), np.empty(room, np.int32), np.empty(room, np.int32))
     thresholds, means = np.empty(room, np.float32), np.empty((room, len(targets)), np.float32)
     importance = np.zeros(len(block.features))
     used = grow(

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 
+from oncosieve.core.families import GAUSSIAN
 from oncosieve.data.arrays import Floats, Ints, Matrix
 from oncosieve.data.outcome import Outcome
 from oncosieve.stats.moments import centres_and_inverse_scales
@@ -38,11 +39,14 @@ class PenalizedPath:
         self._centres, self.inverse_scales = centres_and_inverse_scales(values, weights)
         if not standardize:
             self.inverse_scales = np.sign(self.inverse_scales)
-        shape = (len(weights), len(outcome.targets), len(values))
+        shape = (len(weights), outcome.outputs, len(values))
         self._working, self._sizes = np.empty(shape, np.uint32), np.zeros(shape[:2], np.int64)
         self._coefficients, self._previous = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
         self._pulls = np.empty(shape, np.float32)
         self._intercepts = np.array([outcome.null_scores(row) for row in weights])
+        self._spreads = np.array([outcome.spread(row) for row in weights])
+        # Squared error grows with the square of the outcome's unit; this keeps the mixing the same in any unit.
+        self._l2_units = self._spreads if outcome.family == GAUSSIAN else np.ones(len(weights))
         self._previous_intercepts = self._intercepts.copy()
         self.scores = np.empty((*shape[:2], values.shape[1]))
         """Fits x outputs x samples at the current penalty, held-out samples included."""
@@ -54,26 +58,24 @@ class PenalizedPath:
         free = np.flatnonzero(self._factors == 0)
         self._working[:, :, : len(free)], self._sizes[:] = free, len(free)
         fits = np.arange(len(self._weights))
-        pulls = self._solve(fits, l1=0.0, l2=0.0, stride=-1.0, tolerance=1e-5)
+        pulls = self._solve(fits, l1=0.0, l2=0.0, stride=-1.0, tolerances=1e-5 * self._spreads)
         per_factor = np.divide(1, self._factors, out=np.zeros_like(self._factors), where=self._factors > 0)
         strengths = (np.abs(pull) * scale * per_factor for pull, scale in zip(pulls, self.inverse_scales, strict=True))
         levels = np.array([max(strength.max(initial=0), 1e-12) for strength in strengths], np.float64)
-        self._previous[:, :, free], self._previous_intercepts[:] = (
-            self._coefficients[:, :, free],
-            self._intercepts,
-        )
+        self._previous[:, :, free], self._previous_intercepts[:] = (self._coefficients[:, :, free], self._intercepts)
         self._renew(pulls, fits, levels if self._mixing else 0 * levels)
         return levels
 
-    def _solve(self, fits: Ints, l1: float, l2: float, stride: float, tolerance: float) -> Matrix:
+    def _solve(self, fits: Ints, l1: float, l2: float, stride: float, tolerances: Floats) -> Matrix:
         """Solve on the working sets. Gives minus the gradient for every feature."""
         from oncosieve.core.path import solve
 
         residuals = np.empty((len(fits), *self.scores.shape[1:]), np.float32)
         failures = solve(
-            self._values, self._outcome.family, self._outcome.targets, self._weights, self._centres,
+            self._values, self._outcome.family, self._outcome.loss_data, self._weights, self._centres,
             self.inverse_scales, self._factors, self._working, self._sizes, self._coefficients, self._previous,
-            self._intercepts, self._previous_intercepts, self.scores, fits, l1, l2, stride, tolerance, residuals,
+            self._intercepts, self._previous_intercepts, self.scores, fits, l1, l2 / self._l2_units, stride,
+            tolerances, residuals,
         )  # fmt: skip
         if failures:
             warnings.warn(f"{failures} fits did not converge at penalty {l1 + l2:g}", RuntimeWarning, stacklevel=2)
@@ -107,11 +109,12 @@ class PenalizedPath:
         stride = min(step / self._last_step, 1.0) if 0 < self._last_step < np.inf else 0.0
         self._penalty, self._last_step = penalty, step
         # Without an L1 term, a gradient g leaves at most g^2 / (2 x penalty) of the objective to gain.
-        tolerance = max(self._tolerance * (l1 or 0.05 * min(np.sqrt(l2), 1.0)), 2e-7)
+        scales = l1 or 0.05 * self._spreads * np.minimum(np.sqrt(l2 / self._spreads), 1.0)
+        tolerances = np.maximum(self._tolerance * scales, 2e-7 * self._spreads)
         fits = fits[self.entry_levels[fits] > l1]
         while len(fits):
-            pulls = self._solve(fits, l1, l2, stride, tolerance)
-            fits, stride = self._renew(pulls, fits, np.full(len(fits), l1 and l1 + tolerance)), -1.0
+            pulls = self._solve(fits, l1, l2, stride, tolerances)
+            fits, stride = self._renew(pulls, fits, (l1 + tolerances[fits]) * (l1 > 0)), -1.0
 
     def solution(self, fit: int) -> tuple[Ints, Floats, Floats]:
         """The features in use, their coefficients on the scale of the matrix (outputs first), and the intercepts."""

@@ -5,13 +5,19 @@ from collections import Counter
 import numpy as np
 
 from oncosieve.data.arrays import Mask, Names, as_names
+from oncosieve.data.classes import Classes
+from oncosieve.data.kinds import CLASSES
 from oncosieve.data.labels import folded, is_missing, spellings
-from oncosieve.data.outcome import Classes, Outcome
+from oncosieve.data.outcome import Outcome
+from oncosieve.data.quantities import Continuous, Count
+from oncosieve.data.survival import Survival
 from oncosieve.errors import InputError, listed, suggest
+from oncosieve.io.follow_up import read_follow_up, refuse_rows, with_horizons
 from oncosieve.io.outcome_settings import OutcomeSettings
 from oncosieve.io.sheet import Sheet
 
 MOST_CLASSES = 100
+LARGEST_VALUE = 1e15  # squares must fit single precision
 
 
 def one_spelling(cells: Names) -> Names:
@@ -25,19 +31,62 @@ def read_outcome(
     sheet: Sheet, settings: OutcomeSettings, translations: dict[str, str], discovery: bool
 ) -> tuple[Mask, Outcome]:
     """Which rows have an outcome, and the outcome of those rows."""
-    cells = sheet.column(settings.column, "outcome.column")
-    renamed = {old: new for name, new in translations.items() for old in spellings(name, cells)}
+    key = "event" if settings.event else "column"
+    name = getattr(settings, key)
+    cells, place = sheet.column(name, f"outcome.{key}"), f"{sheet.path}, column {name!r}"
+    renamed = {old: new for label, new in translations.items() for old in spellings(label, cells)}
     cells = one_spelling(as_names(renamed.get(cell, cell) for cell in cells))
-    known = np.array([not is_missing(cell) for cell in cells], bool)
-    cells, place = cells[known], f"{sheet.path}, column {settings.column!r}"
+    outcome: Outcome
+    if settings.event:
+        known, outcome = read_follow_up(sheet, cells, settings, discovery)
+        if settings.horizon:
+            known[known.copy()], outcome = _at_horizon(outcome, settings.horizon)
+        elif discovery:
+            outcome = with_horizons(outcome, settings.horizons, sheet.path)
+    elif settings.type in CLASSES:
+        known = np.array([not is_missing(cell) for cell in cells], bool)
+        outcome = _classes(cells[known], settings, place, discovery)
+    else:
+        known, outcome = _quantity(sheet, name, settings)
+        if discovery and known.any() and np.ptp(outcome.levels) == 0:
+            raise InputError(f"{place} is the same for every sample of this cohort. Check `outcome.column`.")
+    if not known.any():
+        raise InputError(f"{place}: no sample of this cohort has an outcome. Fill it in, or check `where`.")
+    return known, outcome
+
+
+def _at_horizon(follow_up: Survival, horizon: float) -> tuple[Mask, Classes]:
+    """A sample censored before the horizon has no class. One with a competing event will never have the event."""
+    known = (follow_up.status > 0) | (follow_up.time >= horizon)
+    had_event = (follow_up.status == 1) & (follow_up.time <= horizon)
+    labels = (f"no event by {horizon:g}", f"event by {horizon:g}")
+    return known, Classes("binary", labels, had_event[known].astype(np.int64))
+
+
+def _quantity(sheet: Sheet, name: str, settings: OutcomeSettings) -> tuple[Mask, Continuous]:
+    observed, exposure = sheet.numbers(name, "outcome.column"), np.ones(len(sheet.ids))
+    refuse_rows(sheet, np.abs(observed) > LARGEST_VALUE, name, f"is beyond {LARGEST_VALUE:g}")
+    if settings.type == "continuous":
+        return ~np.isnan(observed), Continuous(observed[~np.isnan(observed)])
+    refuse_rows(sheet, (observed < 0) | (observed % 1 > 0), name, "is not a count: a whole number from 0 up")
+    if settings.exposure:
+        exposure = sheet.numbers(settings.exposure, "outcome.exposure")
+        refuse_rows(sheet, exposure <= 0, settings.exposure, "has an exposure that is not above 0")
+    elif settings.offset:
+        offset = sheet.numbers(settings.offset, "outcome.offset")
+        refuse_rows(sheet, np.abs(offset) > 30, settings.offset, "is too large for a logarithm (is it an `exposure`?)")
+        exposure = np.exp(offset)
+    known = ~np.isnan(observed + exposure)
+    return known, Count(observed[known], exposure=exposure[known])
+
+
+def _classes(cells: Names, settings: OutcomeSettings, place: str, discovery: bool) -> Classes:
     present = sorted(set(cells), key=folded)
-    if not present:
-        raise InputError(f"{place} is empty for every sample of this cohort. Fill it in, or check `where`.")
-    if settings.type == "binary":
-        return known, _binary(cells, present, settings, place, discovery)
+    if settings.type == "binary" and present:
+        return _binary(cells, present, settings, place, discovery)
     if len(present) > MOST_CLASSES:
         raise InputError(f"{place} has {len(present):,} classes; the limit is {MOST_CLASSES}. Check `outcome.column`.")
-    return known, Classes("multiclass", tuple(present), np.array([present.index(cell) for cell in cells]))
+    return Classes("multiclass", tuple(present), np.array([present.index(cell) for cell in cells]))
 
 
 def _binary(cells: Names, present: list[str], settings: OutcomeSettings, place: str, discovery: bool) -> Classes:

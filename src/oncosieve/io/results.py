@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -65,21 +66,25 @@ def write_table(table: Mapping[str, NDArray[Any]], path: str | Path) -> None:
         print_table(table, stream)
 
 
-_NUMERIC = re.compile(
-    "effect|se|statistic|[pq]_value|estimate|lower|upper|chosen|n|repeat|fold|score|influence|weight(_.*)?|p_.*",
-    re.S,
-)
+_TEXT = {
+    "model", "estimator", "metric", "cohort", "sample", "feature", "symbol", "layer", "chromosome", "position",
+    "allele", "other_allele",
+}  # fmt: skip
 
 
-def read_table(path: str | Path) -> Table:
-    """Read back what `write_table` wrote. Names say which columns hold numbers, since ids may look like them."""
+def read_table(path: str | Path, text: Collection[str] = ()) -> Table:
+    """Read back what `write_table` wrote. Ids, and the columns in `text`, stay text even if they look like numbers."""
     with Path(path).open(encoding="utf-8", newline="") as stream:
         header, *rows = csv.reader(stream, delimiter="\t")
     table: Table = {}
-    for place, name in enumerate(header):
-        texts = (row[place] for row in rows)
-        if _NUMERIC.fullmatch(name):
-            table[name] = np.fromiter((np.nan if text == "NA" else float(text) for text in texts), np.float64)
-        else:
-            table[name] = as_names(text[1:] if text[:1] == "'" and _FORMULA.match(text) else text for text in texts)
+    for place, name in enumerate(map(_unguarded, header)):
+        if name not in _TEXT and name not in text:
+            with suppress(ValueError):
+                table[name] = np.array([np.nan if row[place] == "NA" else float(row[place]) for row in rows])
+                continue
+        table[name] = as_names(_unguarded(row[place]) for row in rows)
     return table
+
+
+def _unguarded(text: str) -> str:
+    return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text

@@ -8,7 +8,7 @@ import numpy as np
 from oncosieve.data.arrays import Names, as_names
 from oncosieve.data.block import Block
 from oncosieve.data.cohort import Cohort
-from oncosieve.data.outcome import outcome_from_plain
+from oncosieve.data.kinds import outcome_from_plain
 from oncosieve.io.atomic import replacing
 
 

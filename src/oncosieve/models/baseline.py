@@ -6,7 +6,7 @@ import numpy as np
 
 from oncosieve.data.arrays import Floats, Ints
 from oncosieve.models.learner import Batch, Fitted, Learner, Sweep
-from oncosieve.models.predictors import Linear
+from oncosieve.models.linear import Linear
 
 
 def constant(intercepts: Floats) -> Fitted:
@@ -14,7 +14,7 @@ def constant(intercepts: Floats) -> Fitted:
 
 
 class Baseline(Learner):
-    """Predicts the training samples' class shares for everyone."""
+    """Predicts the same for everyone: the training samples' class shares, mean or survival curve."""
 
     method: str = "baseline"
     mixes_resamples = True

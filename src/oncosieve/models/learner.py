@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import Field
 
 from oncosieve.data.arrays import Floats, Ints, Mask, Matrix
 from oncosieve.data.block import Block
+from oncosieve.data.kinds import ALL_OUTCOMES
 from oncosieve.data.outcome import Outcome
+from oncosieve.normalize.registry import AnyStep
 from oncosieve.settings import Settings, Whole
 
 
@@ -30,11 +32,7 @@ class Batch:
         """One of the fits, on some of the features."""
         block, one = self.block.take(rows).shared(), slice(fit, fit + 1)
         return replace(
-            self,
-            block=block,
-            unpenalized=self.unpenalized[rows],
-            weights=self.weights[one],
-            seeds=self.seeds[one],
+            self, block=block, unpenalized=self.unpenalized[rows], weights=self.weights[one], seeds=self.seeds[one]
         )
 
 
@@ -44,6 +42,11 @@ class Predictor(ABC):
     kind: ClassVar[str]
     weight_name: ClassVar[str]
     """What the signature's weights are."""
+    by_kind: ClassVar[dict[str, type["Predictor"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            Predictor.by_kind[cls.kind] = cls
 
     @abstractmethod
     def scores(self, values: Matrix) -> Floats:
@@ -56,6 +59,22 @@ class Predictor(ABC):
     def influence(self) -> Floats:
         """A size for each feature that does not depend on its units, by which the signature is ordered."""
         return abs(self.weights()).max(axis=0)  # type: ignore[no-any-return]
+
+    def feature_columns(self) -> dict[str, Floats]:
+        """Further columns of the signature."""
+        return {}
+
+    def bounds(self, values: Matrix) -> Floats | None:
+        """The lower and upper ends of a 95% interval for each sample's `score`."""
+        return None
+
+    def curves(self, values: Matrix, horizons: tuple[float, ...]) -> Floats | None:
+        """For survival without proportional hazards: what `SurvivalResponse.curves` would otherwise give."""
+        return None
+
+    @property
+    def converged(self) -> bool:
+        return True
 
 
 Fitted = tuple[Ints, Predictor]
@@ -87,6 +106,10 @@ class Sweep(ABC):
     def freeze(self, fit: int) -> Callable[[], Fitted]:
         """Capture a fit at the current level. Most captures are dropped, so costly work waits for the call."""
 
+    def details(self, level: int) -> dict[str, Any]:
+        """What the report shows of the first fit, as JSON. Asked once, after tuning, and only of a model to lock."""
+        return {}
+
 
 class Learner(Settings, ABC):
     """A method and its settings. Its module must import nothing heavy until it fits."""
@@ -94,15 +117,20 @@ class Learner(Settings, ABC):
     method: str
     top: Whole | None = Field(default=None, ge=1)
     """Keep this many features, by a screen that is repeated inside every training set."""
+    steps: tuple[AnyStep, ...] = ()
+    """Further normalization steps for this model alone, after the study's."""
 
-    outcomes: ClassVar[tuple[str, ...]] = ("binary", "multiclass")
+    outcomes: ClassVar[tuple[str, ...]] = ALL_OUTCOMES
     mixes_resamples: ClassVar[bool] = False
     """Whether a batch may span resamples. If not, its first fit is the resample and the rest are inside that one,
     so that unsupervised work, such as a Gram matrix, can be done once on the first."""
     out_of_bag: ClassVar[bool] = False
     """Whether a fit's scores for its own training samples are honest, which makes inner folds unnecessary."""
     needs_calibration: ClassVar[bool] = False
-    """Whether scores are decision values, to be turned into logits on the inner folds."""
+    """Whether scores are on a scale of their own, to be put on the link's by the inner folds."""
+
+    def check(self, outcome: Outcome, features: int) -> None:
+        """Raise an InputError if the method cannot be fitted to this outcome, or to so many features."""
 
     @abstractmethod
     def sweep(self, batch: Batch) -> Sweep: ...

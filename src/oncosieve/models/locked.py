@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oncosieve.data.arrays import as_names
-from oncosieve.data.prediction import Response
+from oncosieve.data.kinds import response_from_plain
 from oncosieve.errors import InputError
 from oncosieve.fitting.calibration import Calibration
 from oncosieve.io.atomic import replacing
+from oncosieve.models.learner import Predictor
 from oncosieve.models.model import Model
-from oncosieve.models.predictors import PREDICTORS
+from oncosieve.models.registry import LEARNERS
 from oncosieve.normalize.chain import FittedChain
 from oncosieve.normalize.registry import parse_step, plain_step
 from oncosieve.normalize.step import FittedStep
@@ -116,14 +117,15 @@ def _decode(manifest: dict[str, Any], archive: zipfile.ZipFile) -> Model:
 
     if manifest["hash"] != _hash(manifest):
         raise ValueError("its content does not match its hash")
+    if (method := manifest["training"]["recipe"]["learner"]["method"]) not in LEARNERS:
+        raise ValueError(f"this oncosieve has no method {method!r}")
     chains = {
         layer["name"]: FittedChain(tuple(map(load_step, layer["steps"])), load(layer["outputs"]))
         for layer in manifest["layers"]
     }
-    predictor = PREDICTORS[manifest["predictor"]["kind"]](**load_all(manifest["predictor"]["arrays"]))
+    predictor = Predictor.by_kind[manifest["predictor"]["kind"]](**load_all(manifest["predictor"]["arrays"]))
     calibration = Calibration(manifest["calibration"]["slope"], np.array(manifest["calibration"]["offsets"]))
-    response = {key: tuple(value) if isinstance(value, list) else value for key, value in manifest["response"].items()}
-    return Model(chains, predictor, calibration, Response(**response), manifest["training"])  # type: ignore[arg-type]
+    return Model(chains, predictor, calibration, response_from_plain(manifest["response"]), manifest["training"])
 
 
 def load_model(path: str | Path) -> Model:
@@ -142,13 +144,5 @@ def load_model(path: str | Path) -> Model:
             return _decode(manifest, archive)
     except OSError as error:
         raise InputError(f"{path} cannot be opened: {error.strerror}. Give the path of a model.zip.") from None
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        LookupError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not an intact oncosieve model ({error}). Restore it from a copy.") from None

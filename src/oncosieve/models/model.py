@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from oncosieve.data.arrays import Matrix, Names
+from oncosieve.data.arrays import Matrix, Names, as_names
 from oncosieve.data.block import Block
 from oncosieve.data.cohort import qualified
 from oncosieve.data.prediction import Prediction, Response
+from oncosieve.data.survival import SurvivalResponse
 from oncosieve.errors import InputError, listed
 from oncosieve.fitting.calibration import Calibration
 from oncosieve.models.learner import Predictor
@@ -31,6 +32,11 @@ class Model:
         """Every feature that a new sample must have, by layer."""
         return {layer: chain.inputs for layer, chain in self.chains.items() if len(chain.inputs)}
 
+    @property
+    def features(self) -> Names:
+        """The features that the predictor reads."""
+        return qualified({layer: chain.outputs for layer, chain in self.chains.items()})
+
     def narrowed(self) -> "Model":
         chains = {layer: chain.narrowed(chain.outputs) for layer, chain in self.chains.items()}
         return replace(self, chains=chains)
@@ -50,18 +56,28 @@ class Model:
         return self.predict_normalized(self.normalize(blocks))
 
     def predict_normalized(self, values: Matrix) -> Prediction:
-        return self.response.predict(self.calibration(self.predictor.scores(values)))
+        response, scores = self.response, self.calibration(self.predictor.scores(values))
+        if isinstance(response, SurvivalResponse):
+            rows = response.values(scores, self.predictor.curves(values, response.horizons))
+        else:
+            rows = response.values(scores)
+        return Prediction(response, rows, self.predictor.bounds(values))
 
-    def signature(self) -> dict[str, Any]:
+    def signature(self, symbols: Mapping[str, str] | None = None) -> dict[str, Any]:
         """The columns of the signature's table, most influential feature first."""
         weights = self.calibration.slope * self.predictor.weights()
         influence = self.calibration.slope * self.predictor.influence()
+        # Among several classes, the largest coefficient; among causes, the event's own.
+        leading = np.abs(weights).argmax(axis=0) * (self.response.kind == "multiclass")
         columns = {
-            "feature": qualified({layer: chain.outputs for layer, chain in self.chains.items()}),
-            "weight": np.take_along_axis(weights, np.abs(weights).argmax(axis=0)[None], axis=0)[0],
+            "feature": self.features,
+            "weight": np.take_along_axis(weights, leading[None], axis=0)[0],
             "influence": influence,
+            **self.predictor.feature_columns(),
         }
         if len(weights) > 1:
             columns |= {f"weight_{label}": row for label, row in zip(self.response.labels, weights, strict=True)}
+        if symbols:
+            columns["symbol"] = as_names(symbols.get(name, "") for name in columns["feature"])
         order = np.argsort(-influence, kind="stable")
         return {name: column[order] for name, column in columns.items()}

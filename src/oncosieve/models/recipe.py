@@ -6,9 +6,9 @@ from itertools import groupby
 
 import numpy as np
 
-from oncosieve.data.block import Block
-from oncosieve.data.cohort import COVARIATES, Cohort, qualified
+from oncosieve.data.cohort import COVARIATES, Cohort
 from oncosieve.data.prediction import Prediction
+from oncosieve.data.stacking import stacked
 from oncosieve.models.baseline import constant
 from oncosieve.models.learner import Batch
 from oncosieve.models.model import Model
@@ -41,7 +41,10 @@ class Recipe(Settings):
             yield from self._fit(cohort, chains, together, for_new_samples=False)
 
     def _chains(self, cohort: Cohort) -> dict[str, Chain]:
-        return {layer: Chain(steps, cohort.blocks[layer]) for layer, steps in self.normalize.items()}
+        return {
+            layer: Chain(steps if layer == COVARIATES else steps + self.learner.steps, cohort.blocks[layer])
+            for layer, steps in self.normalize.items()
+        }
 
     def _fits(self, resamples: Sequence[Resample]) -> Fits:
         # Out-of-bag samples have had a say in `top`, so then they are not honest judges.
@@ -53,7 +56,7 @@ class Recipe(Settings):
         """Neighbouring resamples that share their matrix, outcome and seed, where memory allows."""
         can_share = self.learner.mixes_resamples and all(chain.is_fixed for chain in chains.values())
         features = sum(len(cohort.blocks[layer].features) for layer in chains)
-        bytes_per_fit = BYTES_PER_COEFFICIENT * features * len(cohort.outcome.targets)
+        bytes_per_fit = BYTES_PER_COEFFICIENT * features * cohort.outcome.outputs
         budget = SPARE_BYTES + 4 * features * len(cohort.samples)
         for _, neighbours in groupby(resamples, key=lambda resample: (resample.outcome, resample.seed)):
             group = list(neighbours)
@@ -68,13 +71,15 @@ class Recipe(Settings):
         learner, outcome, fits = self.learner, resamples[0].outcome or cohort.outcome, self._fits(resamples)
         normalized = {layer: chain.fit(resamples[0].counts, for_new_samples) for layer, chain in chains.items()}
         blocks = {layer: block for layer, (_, block) in normalized.items()}
-        design = _stacked(blocks, cohort)
+        design = stacked(blocks, cohort.samples)
         unpenalized = np.repeat(
             [layer == COVARIATES for layer in blocks], [len(each.features) for each in blocks.values()]
         ).astype(bool)
         batch = Batch(design, unpenalized, outcome, cohort.units, fits.weights, fits.seeds)
+        screened_out = max(int(np.sum(~unpenalized)) - (learner.top or len(unpenalized)), 0)
+        learner.check(outcome, len(unpenalized) - screened_out)
         sweep = ScreenedSweep(learner, learner.top, batch) if learner.top else learner.sweep(batch)
-        choices = tune(sweep, fits.searches, outcome, learner.needs_calibration)
+        choices = tune(learner, sweep, fits.searches, outcome)
 
         for resample, search, choice in zip(resamples, fits.searches, choices, strict=True):
             calibration = choice.calibration
@@ -82,24 +87,16 @@ class Recipe(Settings):
             fitted, start = {}, 0
             for layer, (chain, block) in normalized.items():
                 own = rows[(rows >= start) & (rows < start + len(block.features))] - start
-                fitted[layer], start = (
-                    replace(chain, outputs=block.features[own]),
-                    start + len(block.features),
-                )
+                fitted[layer], start = (replace(chain, outputs=block.features[own]), start + len(block.features))
             training = {
                 "recipe": self.plain(),
                 "samples": int(resample.counts.sum()),
                 "setting": sweep.setting(choice.level),
                 "curve": search.curve,
                 "inner_deviance": choice.deviance,
+                "details": sweep.details(choice.level) if for_new_samples else {},
             }
-            model = Model(fitted, predictor, calibration, outcome.response, training)
+            model = Model(
+                fitted, predictor, calibration, outcome.fit_response(choice.own_scores, search.counts), training
+            )
             yield model, model.predict_normalized(design.values[np.ix_(rows, np.flatnonzero(resample.test))])
-
-
-def _stacked(blocks: dict[str, Block], cohort: Cohort) -> Block:
-    if len(blocks) == 1:
-        return next(iter(blocks.values()))
-    nothing = np.empty((0, len(cohort.samples)), np.float32)
-    values = np.vstack([nothing, *(block.values for block in blocks.values())])
-    return Block(values, qualified({layer: block.features for layer, block in blocks.items()}), cohort.samples).shared()

@@ -1,27 +1,18 @@
-"""The methods by name. A new method is its own file and a line here."""
+"""The methods by name. A new method is its own file and a line in its family's `METHODS`."""
 
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
 
 from oncosieve.errors import suggest
+from oncosieve.models import bayes, discriminant, penalized, regression, splines, svm, trees
 from oncosieve.models.baseline import Baseline
 from oncosieve.models.learner import Learner
-from oncosieve.models.penalized.elastic_net import ElasticNet, Lasso
-from oncosieve.models.penalized.ridge import Ridge
-from oncosieve.models.svm.svm import Svm
-from oncosieve.models.trees.random_forest import RandomForest
 
+FAMILIES = (penalized, regression, trees, splines, svm, discriminant, bayes)
 LEARNERS: dict[str, type[Learner]] = {
     learner.model_fields["method"].default: learner
-    for learner in (
-        Baseline,
-        Lasso,
-        ElasticNet,
-        Ridge,
-        RandomForest,
-        Svm,
-    )
+    for learner in (Baseline, *(method for family in FAMILIES for method in family.METHODS))
 }
 
 DEFAULT_METHODS = ("lasso", "ridge", "random_forest", "svm")

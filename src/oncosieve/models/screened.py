@@ -1,6 +1,7 @@
 """`top`: any learner, on the features that each training set ranks highest."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ class ScreenedSweep(Sweep):
         for fit, strength in enumerate(strengths(batch.block.values, batch.outcome, batch.weights)):
             self._rows.append(np.union1d(free, candidates[_largest(strength[candidates], top)]))
             self._sweeps.append(learner.sweep(batch.only(fit, self._rows[-1])))
-        self._scores = np.zeros((len(batch.weights), *batch.outcome.targets.shape))
+        self._scores = np.zeros((len(batch.weights), batch.outcome.outputs, len(batch.units)))
         self.patience = self._sweeps[0].patience
 
     def levels(self, fit: int) -> range:
@@ -42,6 +43,9 @@ class ScreenedSweep(Sweep):
             return self._rows[fit][rows], predictor
 
         return in_all_features
+
+    def details(self, level: int) -> dict[str, Any]:
+        return self._sweeps[0].details(level)
 
 
 def _largest(strength: Floats, count: int) -> Ints:

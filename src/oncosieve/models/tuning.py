@@ -9,7 +9,7 @@ import numpy as np
 from oncosieve.data.arrays import Floats, Ints
 from oncosieve.data.outcome import Outcome
 from oncosieve.fitting.calibration import Calibration, calibrate
-from oncosieve.models.learner import Fitted, Sweep
+from oncosieve.models.learner import Fitted, Learner, Sweep
 from oncosieve.stats.resampling import Resample
 
 # A smaller gain in deviance is solver noise, and no reason to prefer the more flexible model.
@@ -27,13 +27,11 @@ class Fits:
         for resample in resamples:
             counts = resample.counts.astype(np.float64)
             own = self._add(counts, resample.seed)
-            if out_of_bag:
-                self.searches.append(Search(own, np.array([own]), counts[None]))
-                continue
-            folds = np.unique(resample.inner_folds[resample.counts > 0])
-            held_out = counts * np.equal.outer(folds, resample.inner_folds)
-            inner = [self._add(counts - held, resample.seed) for held in held_out]
-            self.searches.append(Search(own, np.array(inner), held_out))
+            judges = np.full(len(counts), own)
+            for fold in () if out_of_bag else np.unique(resample.inner_folds[counts > 0]):
+                held_out = resample.inner_folds == fold
+                judges[held_out] = self._add(counts * ~held_out, resample.seed)
+            self.searches.append(Search(own, counts, judges))
 
     def _add(self, weights: Floats, seed: int) -> int:
         key = (seed, weights.tobytes())
@@ -52,9 +50,13 @@ class Fits:
 class Choice:
     level: int
     deviance: float
-    """Per training sample, from fits that did not see it."""
+    """Of `held_out_scores`, per training sample."""
     calibration: Calibration
     fitted: Callable[[], Fitted]
+    own_scores: Floats
+    """What the resample's own fit gives its training samples, calibrated."""
+    held_out_scores: Floats
+    """What each training sample gets from the inner fit that did not see it, calibrated."""
 
 
 @dataclass(eq=False)
@@ -62,34 +64,35 @@ class Search:
     """One resample's way through the grid."""
 
     own_fit: int
-    inner_fits: Ints
-    held_out: Floats
-    """For each inner fit, the weights of the training samples that judge it."""
+    counts: Floats
+    judges: Ints
+    """For each training sample, the fit whose score for it is honest."""
     curve: list[dict[str, float]] = field(default_factory=list)
     best: Choice | None = None
 
-    def judge(self, sweep: Sweep, level: int, scores: Floats, outcome: Outcome, calibrated: bool) -> None:
-        fits, calibration = self.inner_fits, Calibration.identity(scores.shape[1])
-        if calibrated:
-            pooled = scores[fits[self.held_out.argmax(axis=0)], :, np.arange(scores.shape[2])].T
-            calibration = calibrate(outcome, pooled, self.held_out.sum(axis=0))
-            scores, fits = calibration(scores[fits]), np.arange(len(fits))
-        deviance = float(outcome.held_out_deviance(scores, fits, self.held_out).sum() / self.held_out.sum())
+    def judge(self, learner: Learner, sweep: Sweep, level: int, scores: Floats, outcome: Outcome) -> None:
+        held_out = scores[self.judges, :, np.arange(len(self.judges))].T
+        calibration = Calibration.identity(outcome.outputs)
+        if learner.needs_calibration:
+            calibration = calibrate(outcome, held_out, self.counts)
+            held_out = calibration(held_out)
+        deviance = outcome.deviance(held_out, self.counts)
         self.curve.append({**sweep.setting(level), "deviance": deviance})
-        if self.best is None or deviance < self.best.deviance * (1 - LEAST_GAIN):
-            self.best = Choice(level, deviance, calibration, sweep.freeze(self.own_fit))
+        if self.best is None or deviance < self.best.deviance - LEAST_GAIN * abs(self.best.deviance):
+            own = calibration(scores[self.own_fit])
+            self.best = Choice(level, deviance, calibration, sweep.freeze(self.own_fit), own, held_out)
 
 
-def tune(sweep: Sweep, searches: list[Search], outcome: Outcome, calibrated: bool) -> Iterator[Choice]:
+def tune(learner: Learner, sweep: Sweep, searches: list[Search], outcome: Outcome) -> Iterator[Choice]:
     """Walk the grid until every search is `patience` levels past its best, or at the end of its own levels."""
     running = {search: sweep.levels(search.own_fit) for search in searches}
+    fits_of = {search: {search.own_fit, *search.judges.tolist()} for search in searches}
     level = min(levels.start for levels in running.values())
     while running:
-        needed = np.unique(np.concatenate([[search.own_fit, *search.inner_fits] for search in running]))
-        scores = sweep.advance(level, needed)
+        scores = sweep.advance(level, np.array(sorted(set().union(*(fits_of[search] for search in running)))))
         for search, levels in list(running.items()):
             if level in levels:
-                search.judge(sweep, level, scores, outcome, calibrated)
+                search.judge(learner, sweep, level, scores, outcome)
             if search.best and (level + 1 >= levels.stop or level - search.best.level >= sweep.patience):
                 del running[search]
         level += 1

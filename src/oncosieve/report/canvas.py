@@ -54,13 +54,7 @@ def new_figure(width: float = 4.8, height: float = 3.6) -> Figure:
 
 def legend(axes: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:
     """Beside the plot, where it hides no data."""
-    axes.legend(
-        handles,
-        [short(label) for label in labels],
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-        handletextpad=0.4,
-    )
+    axes.legend(handles, [short(label) for label in labels], loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0.4)
 
 
 def picture(name: str, figure: Figure, caption: str) -> Picture:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 from oncosieve.stats.metrics import Estimate
 
-METRIC_TITLES = {
+_TITLES = {
     "auc": "AUC",
-    "error": "Error",
     "balanced_error": "Balanced error",
     "brier": "Brier score",
-    "deviance": "Deviance",
+    "mse": "Mean squared error",
+    "r2": "R²",
+    "c_index": "Harrell's C",
+    "uno_c": "Uno's C",
 }
 PERCENTAGES = {"error", "balanced_error"}
 
@@ -39,10 +41,19 @@ class Section:
     parts: Sequence[str | Picture | Grid]
 
 
+def title(metric: str) -> str:
+    name, _, horizon = metric.partition("_")
+    if horizon[:1].isdigit():
+        return f"{title(name)} at {horizon}"
+    return _TITLES.get(metric, metric.replace("_", " ").capitalize())
+
+
 def number(metric: str, value: float) -> str:
     if math.isnan(value):
         return "not defined"
-    return f"{value:.0%}" if metric in PERCENTAGES else f"{value:.2f}"
+    if metric in {"mse", "deviance"}:  # in the outcome's units, which can be any size
+        return f"{value:#.3g}".removesuffix(".")
+    return f"{value:.0%}" if metric in PERCENTAGES else f"{value:z.2f}"
 
 
 def with_interval(metric: str, value: Estimate, label: str = "") -> str:

@@ -6,6 +6,7 @@ from oncosieve.data.arrays import Floats, chunks
 from oncosieve.data.block import Block
 from oncosieve.data.cohort import Cohort
 from oncosieve.report.canvas import MARKERS, colour, legend, new_figure, picture
+from oncosieve.report.outcomes import View, view_of
 from oncosieve.report.parts import Grid, Picture, Section, counted
 from oncosieve.report.results import Results
 
@@ -16,15 +17,16 @@ def section(results: Results) -> Section:
     }
     header = ["Cohort", "Outcome", "Left out", "Samples", "Independent units", "Features"]
     caption = "The cohorts as read. An independent unit is a patient or a matched set."
-    table = Grid(header, [_describe(name, cohort) for name, cohort in cohorts.items()], caption, text_columns=3)
+    table = Grid(
+        header, [_describe(name, cohort, view_of(results)) for name, cohort in cohorts.items()], caption, text_columns=3
+    )
     return Section("Samples", [table, *(_pca(results.normalized, layer) for layer in results.study.assay)])
 
 
-def _describe(name: str, cohort: Cohort) -> list[str]:
-    labels, counts = np.unique(cohort.outcome.columns()["observed"], return_counts=True)
+def _describe(name: str, cohort: Cohort, view: View) -> list[str]:
     return [
         name,
-        ", ".join(f"{label} {count:,}" for label, count in zip(labels, counts, strict=True)),
+        view.describe(cohort.outcome),
         "; ".join(f"{len(ids):,} ({reason})" for reason, ids in cohort.left_out.items()) or "none",
         f"{len(cohort.samples):,}",
         f"{cohort.units.max() + 1:,}",
@@ -56,7 +58,7 @@ def _pca(cohort: Cohort, layer: str) -> Picture:
     block = cohort.blocks[layer]
     scores, shares = leading_components(block)
     figure = new_figure()
-    axes, labels, many = figure.subplots(), cohort.outcome.response.labels, len(cohort.samples) > 300
+    axes, labels, many = figure.subplots(), cohort.outcome.strata_names, len(cohort.samples) > 300
     points = [
         axes.scatter(
             scores[0, cohort.outcome.strata == code],

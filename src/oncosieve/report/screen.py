@@ -3,6 +3,7 @@
 import numpy as np
 
 from oncosieve.report.canvas import COLOURS, GREY, INK, new_figure, picture
+from oncosieve.report.outcomes import view_of
 from oncosieve.report.parts import Grid, Picture, Section
 from oncosieve.report.results import Results
 from oncosieve.screen.screening import Observations
@@ -11,18 +12,18 @@ ROWS_SHOWN = 15
 
 
 def section(results: Results) -> Section:
-    table, cohort = results.screen, results.discovery
-    response = cohort.outcome.response
-    effect = "Widest gap between class means"
-    if response.kind == "binary":
-        effect = f"Mean in {response.labels[1]} minus mean in {response.labels[0]}"
+    table, view = results.table("screen/features.tsv"), view_of(results)
+    effect = view.effect
+    test = {"multiclass": "a moderated F statistic", "survival": "a Cox model"}.get(
+        view.outcome.kind, "a moderated t statistic"
+    )
     text = (
-        f"Each feature was tested with a moderated {'t' if len(response.labels) == 2 else 'F'} statistic, and q-values "
+        f"Each feature was tested with {test}, and q-values "
         "follow Benjamini and Hochberg. The strongest effects are overestimates, because they were picked for being "
         f"large. No model reads this list. {_repeated_samples(results)}"
     )
     rows = [
-        [table["feature"][row], *(f"{table[name][row]:{form}}" for name, form in _FORMATS.items())]
+        [results.label(table["feature"][row]), *(f"{table[name][row]:{form}}" for name, form in _FORMATS.items())]
         for row in range(min(ROWS_SHOWN, len(table["feature"])))
     ]
     header = ["Feature", "Effect", "SE", "Statistic", "p", "q"]
@@ -51,20 +52,13 @@ def _repeated_samples(results: Results) -> str:
 
 
 def _volcano(results: Results, effect: str) -> Picture:
-    table, fdr = results.screen, results.study.screen.fdr
+    table, fdr = results.table("screen/features.tsv"), results.study.screen.fdr
     found, heights = table["q_value"] <= fdr, -np.log10(np.maximum(table["p_value"], 1e-300))
     figure = new_figure()
     axes = figure.subplots()
     for rows, shade in ((~found, GREY), (found, COLOURS[1])):
         axes.plot(
-            table["effect"][rows],
-            heights[rows],
-            ".",
-            color=shade,
-            markersize=4,
-            mew=0,
-            alpha=0.7,
-            rasterized=True,
+            table["effect"][rows], heights[rows], ".", color=shade, markersize=4, mew=0, alpha=0.7, rasterized=True
         )
     axes.set(xlabel=effect[:60], ylabel="-log10 p")
     caption = f"Effect against evidence. The {found.sum():,} features in orange have q at most {fdr:g}."
@@ -72,7 +66,7 @@ def _volcano(results: Results, effect: str) -> Picture:
 
 
 def _histogram(results: Results) -> Picture:
-    p_values, bins = results.screen["p_value"], 20
+    p_values, bins = results.table("screen/features.tsv")["p_value"], 20
     figure = new_figure()
     axes = figure.subplots()
     axes.stairs(*np.histogram(p_values, bins, range=(0, 1)), fill=True, color=COLOURS[0])

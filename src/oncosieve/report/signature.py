@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from oncosieve.data.cohort import qualified
 from oncosieve.report.canvas import INK, new_figure, picture, short
 from oncosieve.report.parts import Grid, Picture, Section, counted
 from oncosieve.report.results import Results
@@ -23,7 +22,8 @@ def section(results: Results) -> Section | None:
         "patients would give another list."
     )
     rows = [
-        [name, f"{weight:.3g}"] for name, weight in zip(signature["feature"][:10], signature["weight"], strict=False)
+        [results.label(name), f"{weight:.3g}"]
+        for name, weight in zip(signature["feature"][:10], signature["weight"], strict=False)
     ]
     caption = f"The most influential features. A weight is the {model.predictor.weight_name}, on normalized values."
     return Section(
@@ -38,13 +38,11 @@ def section(results: Results) -> Section | None:
 
 def _heat_map(results: Results, names: list[str]) -> Picture:
     model, cohort = results.models[results.chosen], results.discovery
-    row_of = {
-        name: row for row, name in enumerate(qualified({key: each.outputs for key, each in model.chains.items()}))
-    }
+    row_of = {name: row for row, name in enumerate(model.features)}
     everything = model.normalize(cohort.blocks)
     values = everything[[row_of[name] for name in names]].astype(np.float64)
     values = (values - values.mean(axis=1, keepdims=True)) / np.maximum(values.std(axis=1, keepdims=True), 1e-30)
-    strata, labels = cohort.outcome.strata, cohort.outcome.response.labels
+    strata, labels = cohort.outcome.strata, cohort.outcome.strata_names
     columns = np.lexsort((model.predict_normalized(everything).score, strata))
     sizes = np.bincount(strata)
     highest_in = np.argmax([values[:, strata == code].mean(axis=1) for code in range(len(sizes))], axis=0)
@@ -58,12 +56,12 @@ def _heat_map(results: Results, names: list[str]) -> Picture:
     for edge in np.cumsum(sizes)[:-1]:
         axes.axvline(edge - 0.5, color=INK, linewidth=1.2)
     axes.set_xticks(np.cumsum(sizes) - sizes / 2 - 0.5, [short(label) for label in labels])
-    axes.set_yticks(range(len(names)), [short(names[row]) for row in rows], fontsize=8)
+    axes.set_yticks(range(len(names)), [short(results.label(names[row])) for row in rows], fontsize=8)
     axes.tick_params(length=0)
     figure.colorbar(image, label="SDs from the mean", aspect=30, pad=0.02)
     caption = (
         f"The {counted(len(names), 'most influential feature')} in the discovery samples. They were chosen on these "
-        "samples, so the classes would look different here even in pure noise: this describes the model, and is not "
+        "samples, so the groups would look different here even in pure noise: this describes the model, and is not "
         "evidence for it."
     )
     return picture("signature", figure, caption)

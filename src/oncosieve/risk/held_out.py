@@ -1,12 +1,12 @@
 """Predictions for samples that their model never saw. Every estimate of risk is a reduction over these."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
 
-from oncosieve.data.arrays import Floats, Ints
+from oncosieve.data.arrays import Floats, Ints, Mask
 from oncosieve.data.cohort import Cohort
 from oncosieve.io.atomic import replacing
 from oncosieve.models.recipe import Recipe
@@ -21,6 +21,9 @@ class HeldOut:
     fold: Ints
     sample: Ints
     values: Floats
+    bounds: Floats
+    """NaN where the model gives no interval."""
+    converged: Mask
     inner_deviance: Floats
     """How the model fared within its own training samples, on which `selected` chooses."""
 
@@ -51,10 +54,10 @@ def cross_validate(recipe: Recipe, cohort: Cohort, folds: int, seed: int, repeat
     parts = []
     for resample, (model, prediction) in zip(plan, recipe.fit_and_test(cohort, list(plan)), strict=True):
         samples = np.flatnonzero(resample.test)
-        repeat, fold, inner = (
-            np.full(len(samples), each) for each in (*plan[resample], model.training["inner_deviance"])
-        )
-        parts.append(HeldOut(repeat, fold, samples, prediction.values, inner))
+        of_fit = (*plan[resample], model.predictor.converged, model.training["inner_deviance"])
+        repeat, fold, converged, inner = (np.full(len(samples), each) for each in of_fit)
+        bounds = np.full((2, len(samples)), np.nan) if prediction.bounds is None else prediction.bounds
+        parts.append(HeldOut(repeat, fold, samples, prediction.values, bounds, converged, inner))
     return HeldOut.joined(parts)
 
 
@@ -65,6 +68,6 @@ def choose(inner_deviances: Sequence[float] | Sequence[Floats]) -> Ints:
 
 def nested_choice(candidates: Sequence[HeldOut]) -> HeldOut:
     """In each fold, the predictions of the candidate that its training samples alone would choose."""
-    inner = [candidate.inner_deviance for candidate in candidates]
-    values = np.take_along_axis(np.array([each.values for each in candidates]), choose(inner)[None, None], axis=0)
-    return replace(candidates[0], values=values[0], inner_deviance=np.min(inner, axis=0))
+    chosen = choose([candidate.inner_deviance for candidate in candidates])
+    columns = zip(*(vars(candidate).values() for candidate in candidates), strict=True)
+    return HeldOut(*(np.array(column)[chosen, ..., np.arange(len(chosen))].T for column in columns))

@@ -28,9 +28,7 @@ def _distinct_folders(named: dict[str, Any]) -> dict[str, Any]:
 class Cohorts(Settings):
     discovery: CohortSource
     validation: Annotated[
-        dict[Name, CohortSource],
-        BeforeValidator(lambda given: given or {}),
-        AfterValidator(_distinct_folders),
+        dict[Name, CohortSource], BeforeValidator(lambda given: given or {}), AfterValidator(_distinct_folders)
     ] = {}  # noqa: RUF012 (pydantic copies defaults)
 
 
@@ -87,8 +85,12 @@ class Study(Inputs):
         recipes = {name: Recipe(normalize=self.chains, learner=learner) for name, learner in self.candidates.items()}
         return recipes and recipes | {BASELINE: Recipe(normalize={}, learner=Baseline())}
 
+    @property
+    def inputs(self) -> Inputs:
+        return Inputs(**{key: getattr(self, key) for key in Inputs.model_fields})
+
     def ingest(self, source: CohortSource) -> Ingest:
-        return Ingest(source=source, outcome=self.outcome, **{key: getattr(self, key) for key in Inputs.model_fields})
+        return Ingest(source=source, outcome=self.outcome, **dict(self.inputs))
 
 
 def parse_study(config: dict[str, Any], origin: str = "the config") -> Study:
@@ -116,9 +118,6 @@ def _explain(error: Any, config: Any) -> str:
         return f"{where}: {error['ctx']['error']}"
     if error["type"] == "missing":
         return f"{where}: the key {error['loc'][-1]!r} is required. Add it."
-    expected = {
-        "tuple_type": "Input should be a list",
-        "model_type": "Input should be a mapping of keys to values",
-    }
+    expected = {"tuple_type": "Input should be a list", "model_type": "Input should be a mapping of keys to values"}
     wanted = expected.get(error["type"], error["msg"]).replace("Input", "the value", 1)
     return f"{where}: {wanted}, not {str(error['input'])[:80]!r}."

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from oncosieve.data.classes import Classes
 from oncosieve.data.cohort import Cohort
-from oncosieve.data.outcome import Classes
 from oncosieve.errors import InputError, listed
 from oncosieve.io.ingest import read_samples
 from oncosieve.study.config import Study
@@ -14,7 +14,7 @@ LEAST_PATIENTS_PER_CLASS = 3
 
 def check_inputs(study: Study) -> None:
     discovery = read_samples(study.ingest(study.cohorts.discovery), discovery=True)
-    _check_classes(discovery, study.outcome.column)
+    _check_classes(discovery, str(study.outcome.column))
     for source in study.cohorts.validation.values():
         cohort = read_samples(study.ingest(source), discovery=False)
         cohort.outcome.as_seen_by(discovery.outcome.response, cohort.origin)

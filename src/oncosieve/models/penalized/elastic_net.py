@@ -9,7 +9,7 @@ from pydantic import Field
 from oncosieve.data.arrays import Floats, Ints
 from oncosieve.fitting.path import STEP, PenalizedPath
 from oncosieve.models.learner import Batch, Fitted, Learner, Sweep
-from oncosieve.models.predictors import Linear
+from oncosieve.models.linear import Linear
 from oncosieve.settings import Real
 
 LEVELS_WHEN_WIDE, LEVELS_WHEN_TALL = 100, 200  # down to 1e-2 and 1e-4 of the first penalty, as in glmnet

@@ -14,7 +14,7 @@ from oncosieve.data.arrays import Floats, Ints
 from oncosieve.fitting.gram import PrincipalAxes, Standardized
 from oncosieve.fitting.path import PenalizedPath
 from oncosieve.models.learner import Batch, Fitted, Learner, Sweep
-from oncosieve.models.predictors import Linear
+from oncosieve.models.linear import Linear
 from oncosieve.settings import Real
 
 RATIO = 0.7
@@ -42,14 +42,14 @@ class _RidgeSweep(Sweep):
         design = np.vstack([self._axes.components, self._free.matrix()])
         factors = (np.arange(len(design)) < len(self._axes.components)).astype(np.float32)
         self._path = PenalizedPath(design, batch.outcome, batch.weights, 0.0, factors, standardize=False)
-        self._fixed, self._size = fixed, len(design)
+        self._fixed, self._size, self._spread = fixed, len(design), batch.outcome.spread(weights)
 
     def levels(self, fit: int) -> range:
         variances = self._axes.variances
         if self._fixed or len(variances) == 0:
             return range(1)
         # From where the first component has hardly any weight to where a typical one is hardly shrunk.
-        heaviest, lightest = 100 * variances.max(), 1e-4 * variances.mean()
+        heaviest, lightest = 1000 * variances.max() * self._spread, 1e-4 * variances.mean() * self._spread
         return range(math.floor(math.log(heaviest, RATIO)), math.ceil(math.log(lightest, RATIO)))
 
     def setting(self, level: int) -> dict[str, float]:

@@ -1,1 +1,5 @@
 """Support vector machines."""
+
+from oncosieve.models.svm.svm import Svm
+
+METHODS = (Svm,)

@@ -8,9 +8,11 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from oncosieve.data.arrays import Floats, Ints
+from oncosieve.data.kinds import CLASSES
 from oncosieve.fitting.gram import Standardized, gaussian_kernel
 from oncosieve.models.learner import Batch, Fitted, Learner, Sweep
-from oncosieve.models.predictors import GaussianExpansion, Linear
+from oncosieve.models.linear import Linear
+from oncosieve.models.svm.predictors import GaussianExpansion
 from oncosieve.settings import Real
 
 TOLERANCE = 1e-3  # LIBSVM's
@@ -25,6 +27,7 @@ class Svm(Learner):
     """LIBSVM's C. By default, the one with the least calibrated inner cross-validated deviance."""
     gamma: Real | None = Field(default=None, gt=0)
     """The Gaussian kernel is exp(-gamma x squared distance). By default, 1 / number of features."""
+    outcomes = CLASSES
     needs_calibration = True
 
     @model_validator(mode="after")
@@ -51,7 +54,7 @@ class _CostSweep(Sweep):
         if settings.kernel == "gaussian":
             norms = self._gram.diagonal().copy()
             gaussian_kernel(self._gram, norms, norms, self._gamma)  # type: ignore[arg-type]
-        self._signs = 2 * batch.outcome.targets - 1
+        self._signs = 2 * batch.outcome.loss_data - 1
         self._scores = np.zeros((len(batch.weights), *self._signs.shape))
         self._duals = np.zeros((*self._scores.shape[:2], len(self._gram) + 1))
 

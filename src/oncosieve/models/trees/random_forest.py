@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from oncosieve.data.arrays import Floats, Ints
+from oncosieve.data.kinds import CLASSES
 from oncosieve.fitting.forest import draw_bags, grow_trees
 from oncosieve.models.learner import Batch, Fitted, Learner, Sweep
-from oncosieve.models.predictors import Forest
+from oncosieve.models.trees.predictors import Forest, logits
 from oncosieve.settings import Whole
 
 
@@ -22,6 +23,7 @@ class RandomForest(Learner):
     """By default, the square root of the number of features."""
     min_leaf: Whole = Field(default=1, ge=1)
     """The fewest bootstrap draws in a leaf."""
+    outcomes = CLASSES
     mixes_resamples = True
     out_of_bag = True
 
@@ -35,14 +37,14 @@ class _Forests(Sweep):
         self._grown: dict[int, Fitted] = {}
 
     def advance(self, level: int, fits: Ints) -> Floats:
-        scores = np.zeros((len(self._batch.weights), *self._batch.outcome.targets.shape))
+        scores = np.zeros((len(self._batch.weights), *self._batch.outcome.loss_data.shape))
         for fit in fits.tolist():
             scores[fit] = self._grow(fit)
         return scores
 
     def _grow(self, fit: int) -> Floats:
         settings, batch = self._settings, self._batch
-        counts, targets, features = batch.weights[fit], batch.outcome.targets, len(batch.block.features)
+        counts, targets, features = batch.weights[fit], batch.outcome.loss_data, len(batch.block.features)
         random = np.random.default_rng(batch.seeds[fit])
         bags = draw_bags(counts, batch.units, settings.trees, random)
         tries = min(settings.features_per_split or math.isqrt(features), features)
@@ -51,7 +53,7 @@ class _Forests(Sweep):
         renumbered = np.where(trees.features < 0, -1, np.searchsorted(rows, trees.features)).astype(np.int32)
         forest = Forest(trees.roots, renumbered, trees.thresholds, trees.children, trees.means, prior, importance[rows])
         self._grown[fit] = rows, forest
-        return batch.outcome.link(trees.average(batch.block.values, prior, bags))
+        return logits(trees.average(batch.block.values, prior, bags))
 
     def freeze(self, fit: int) -> Callable[[], Fitted]:
         grown = self._grown[fit]

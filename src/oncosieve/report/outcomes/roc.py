@@ -9,7 +9,6 @@ from oncosieve.report.canvas import GREY, INK, colour, legend, new_figure, pictu
 from oncosieve.report.parts import Picture
 from oncosieve.report.results import Results
 from oncosieve.risk.settings import SELECTED
-from oncosieve.stats.metrics import within_fits
 
 FALSE_POSITIVE_RATES = (np.arange(400) + 0.5) / 400
 
@@ -22,9 +21,13 @@ def mean_roc(predictions: Table, response: Response) -> Floats | None:
     curves = []
     for label in response.labels[response.kind == "binary" :]:
         total, pairs = np.zeros(len(FALSE_POSITIVE_RATES)), 0
-        for positives, negatives in within_fits(predictions[f"p_{label}"], predictions["observed"] == label, fits):
+        for fit in np.unique(fits):
+            scores, positive = predictions[f"p_{label}"][fits == fit], predictions["observed"][fits == fit] == label
+            positives, negatives = np.sort(scores[positive]), np.sort(scores[~positive])
+            if positive.all() or not positive.any():
+                continue
             cuts = np.unique([*positives, *negatives, np.inf])[::-1]
-            false, true = (1 - scores.searchsorted(cuts) / len(scores) for scores in (negatives, positives))
+            false, true = (1 - side.searchsorted(cuts) / len(side) for side in (negatives, positives))
             total += len(positives) * len(negatives) * np.interp(FALSE_POSITIVE_RATES, false, true)
             pairs += len(positives) * len(negatives)
         if pairs:

@@ -1,4 +1,4 @@
-"""The forms in which fitted models are stored."""
+"""The forms in which kernel machines are stored."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,47 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oncosieve.data.arrays import Floats, Matrix, chunks
-from oncosieve.fitting.forest import Trees
 from oncosieve.fitting.gram import gaussian_kernel
 from oncosieve.models.learner import Predictor
-
-
-@dataclass(frozen=True, eq=False)
-class Linear(Predictor):
-    kind = "linear"
-    weight_name = "coefficient"
-    coefficients: Floats
-    intercepts: Floats
-    sds: Floats
-
-    def scores(self, values: Matrix) -> Floats:
-        scores = np.repeat(self.intercepts[:, None], values.shape[1], axis=1)
-        for rows in chunks(*values.shape):
-            scores += self.coefficients[:, rows] @ values[rows]
-        return scores
-
-    def weights(self) -> Floats:
-        return self.coefficients
-
-    def influence(self) -> Floats:
-        return super().influence() * self.sds
-
-
-@dataclass(frozen=True, eq=False)
-class Forest(Trees, Predictor):
-    """Mean leaves are probabilities: of the positive class, or of each of several."""
-
-    kind = "forest"
-    weight_name = "mean decrease in impurity"
-    prior: Floats
-    importance: Floats
-
-    def scores(self, values: Matrix) -> Floats:
-        means = self.average(values, self.prior)
-        return np.log(means / (1 - means) if len(means) == 1 else means)
-
-    def weights(self) -> Floats:
-        return self.importance[None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +47,3 @@ class GaussianExpansion(Predictor):
             for rows in chunks(*self.vectors.shape):
                 squares[rows] += np.square(self.vectors[rows] @ pulls).mean(axis=1)
         return 2 * float(self.gamma) * np.sqrt(squares / len(self.duals))[None]
-
-
-PREDICTORS: dict[str, type[Predictor]] = {form.kind: form for form in (Linear, Forest, GaussianExpansion)}

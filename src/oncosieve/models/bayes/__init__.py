@@ -1,0 +1,3 @@
+"""Bayesian models, which predict by averaging over stored draws."""
+
+METHODS = ()

@@ -1,0 +1,3 @@
+"""The classic classifiers."""
+
+METHODS = ()

@@ -1,0 +1,3 @@
+"""Unpenalized and stepwise regression, projections, and the paths that need a solver of their own."""
+
+METHODS = ()

@@ -1,0 +1,3 @@
+"""Adaptive splines, additive models and rules."""
+
+METHODS = ()

@@ -1,0 +1,47 @@
+"""Metrics for continuous and count outcomes."""
+
+from typing import cast
+
+import numpy as np
+
+from oncosieve.data.arrays import Floats
+from oncosieve.data.quantities import Continuous
+from oncosieve.stats.intervals import Z
+from oncosieve.stats.metrics.scored import UNDEFINED, Estimate, Scored
+
+
+def _margin(scored: Scored, relative: Floats, least_variance: float) -> float:
+    """The factor by which a ratio is uncertain, from each row's influence on its logarithm."""
+    by_unit = scored.by_unit(relative)
+    variance = scored.loss_inflation * max(float(by_unit.var()), least_variance) / len(by_unit)
+    return float(np.exp(Z * np.sqrt(variance)))
+
+
+def mean_loss(scored: Scored, losses: Floats) -> Estimate:
+    """A small sample understates the spread of squared errors, so it is taken as at least that of normal ones."""
+    if (mean := float(losses.mean())) == 0:
+        return Estimate(0.0, 0.0, 0.0)
+    margin = _margin(scored, losses / mean, least_variance=2.0)
+    return Estimate(mean, mean / margin, mean * margin)
+
+
+def r2(scored: Scored, outcome: Continuous, losses: Floats) -> Estimate:
+    """The share of the deviance about the best constant that the predictions remove."""
+    null = outcome.unit_deviances(outcome.response.values(outcome.null_scores(np.ones(len(losses)))))
+    if null.mean() <= 0 or np.ptp(outcome.levels) == 0:
+        return UNDEFINED
+    if (left := float(losses.mean() / null.mean())) == 0:
+        return Estimate(1.0, 1.0, 1.0)
+    # Near-constant predictions have next to no influence, yet another sample could have given a different model.
+    margin = _margin(scored, losses / losses.mean() - null / null.mean(), least_variance=4 / scored.patients())
+    return Estimate(1 - left, 1 - left * margin, 1 - left / margin)
+
+
+def measure(scored: Scored) -> dict[str, Estimate]:
+    outcome, predicted = cast(Continuous, scored.outcome), scored.prediction.score
+    deviances = outcome.unit_deviances(predicted)
+    return {
+        "r2": r2(scored, outcome, deviances),
+        "deviance": mean_loss(scored, deviances),
+        "mse": mean_loss(scored, (outcome.observed - outcome.expected(predicted)) ** 2),
+    }
