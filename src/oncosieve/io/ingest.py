@@ -1,21 +1,28 @@
 """Joining a sample sheet to its tables of features."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from oncosieve.data.arrays import Ints, Names
+from oncosieve.data.arrays import Ints, Mask, Names
 from oncosieve.data.block import Block
-from oncosieve.data.cohort import Cohort
-from oncosieve.data.labels import is_missing
-from oncosieve.errors import InputError, listed
-from oncosieve.io.delimited import read_matrix, read_rows
+from oncosieve.data.cohort import COVARIATES, ONLY_LAYER, Cohort
+from oncosieve.data.labels import folded, is_missing
+from oncosieve.errors import InputError, listed, suggest
+from oncosieve.io import limits
+from oncosieve.io.annotation import read_symbols
+from oncosieve.io.assay import check_assay
+from oncosieve.io.clinical import read_covariates, read_roles
+from oncosieve.io.features import read_block
+from oncosieve.io.formats import check_files, open_grid, open_table
+from oncosieve.io.identity import near_matches
 from oncosieve.io.outcomes import read_outcome
-from oncosieve.io.sheet import read_sheet
+from oncosieve.io.sheet import Sheet, read_sheet
 from oncosieve.io.sources import Ingest
+from oncosieve.io.table import FeatureTable, Request
+
+_LEAVE_OUT = "or say `unmeasured: leave_out` for this cohort"
 
 
 def link_units(samples: int, ties: Sequence[Names]) -> Ints:
@@ -36,54 +43,143 @@ def link_units(samples: int, ties: Sequence[Names]) -> Ints:
     return np.unique([find(sample) for sample in range(samples)], return_inverse=True)[1]
 
 
-def _columns_of(samples: Names, available: Sequence[str], path: str, sheet: str) -> Ints:
-    place = {name: column for column, name in enumerate(available)}
-    if absent := [name for name in samples if name not in place]:
-        raise InputError(
-            f"{path} lacks {len(absent)} of the {len(samples)} samples in {sheet}: {listed(absent)}. Its own ids "
-            f"are {listed(available, most=3)}. Make the ids agree, or remove those rows from the sheet."
+def match_samples(sheet: Sheet, path: str, available: list[str], leave_out: bool, otherwise: str) -> Mask:
+    """Which of the sheet's samples a table has. `otherwise` is a further way to do without the rest."""
+    own = set(available)
+    if sheet.id_name and sheet.id_name in own - sheet.listed:
+        raise InputError(f"{sheet.path} starts with the sample {sheet.id_name!r}. Add a header line above it.")
+    present = np.array([name in own for name in sheet.ids], bool)
+    if present.all():
+        return present
+    absent = sheet.ids[~present]
+    near = near_matches(absent, sorted(own - set(sheet.ids)))
+    if leave_out and present.any() and not near:
+        return present
+    better = [name for name, cells in sheet.columns.items() if len(own.intersection(cells)) > present.sum()]
+    if better:
+        fix = f"They match the sheet's column {better[0]!r}: put it first, or name it with `id`."
+    elif near or not present.any():
+        fix = "Make the ids agree."
+    else:
+        fix = f"Make the ids agree, {otherwise}."
+    raise InputError(
+        f"{path} lacks {len(absent):,} of the {len(sheet.ids):,} samples in {sheet.path}: {listed(absent)}.{near} "
+        f"Its own ids are {listed(available, most=3)}. {fix}"
+    )
+
+
+class _Join:
+    """A cohort's sheet, less each sample that turns out to take no part, and its opened tables."""
+
+    def __init__(self, ingest: Ingest, discovery: bool) -> None:
+        self._ingest, self._discovery, source = ingest, discovery, ingest.source
+        for key, layers in {"collapse": set(ingest.collapse), "annotation": set(source.annotation)}.items():
+            for layer in layers - {ONLY_LAYER, *ingest.assay}:
+                raise InputError(f"`{key}` must go by the layers of `assay`. {suggest(layer, ingest.assay)}")
+        check_files(source.files, "Correct it under `cohorts`")
+        names = [getattr(ingest.outcome, key, None) for key in ("column", "time", "event")]
+        names += [*dict(ingest.columns).values(), *ingest.columns.covariates]
+        clinical = {name for name in names if isinstance(name, str)}
+        self.sheet = read_sheet(source, clinical)
+        self.left_out: dict[str, list[str]] = {}
+        self._keep(read_outcome(self.sheet, ingest.outcome, source.labels, discovery)[0], "no outcome")
+        limits.check_shape(self.sheet.path, 0, len(self.sheet.ids))
+        ignore = (*source.ignore, *(clinical if source.samples in source.features.values() else ()))
+        request = Request(
+            frozenset(self.sheet.ids), None, self.sheet.listed, source.features_in, source.feature_id, ignore
         )
-    return np.array([place[name] for name in samples])
+        self.tables = {layer: open_table(source.features[layer], request) for layer in ingest.assay}
+
+    def _keep(self, rows: Mask, reason: str) -> None:
+        if not rows.all():
+            self.left_out.setdefault(reason, []).extend(self.sheet.ids[~rows].tolist())
+            self.sheet = self.sheet.take(rows)
+
+    def match(self, table: FeatureTable, available: list[str] | None) -> None:
+        if available is not None:
+            leave_out = self._ingest.source.unmeasured == "leave_out"
+            present = match_samples(self.sheet, table.path, available, leave_out, f"remove those rows, {_LEAVE_OUT}")
+            self._keep(present, f"not in {table.path}")
+
+    def drop_empty(self, block: Block) -> None:
+        """A sample without one value would be scored on imputed values alone."""
+        if not block.has_missing:
+            return
+        empty = set(block.samples[np.isnan(np.fmax.reduce(block.values, axis=0))])
+        measured = np.array([name not in empty for name in self.sheet.ids])
+        if not measured.all() and (self._ingest.source.unmeasured == "stop" or not measured.any()):
+            raise InputError(
+                f"{block.origin} has no value for the sample {listed(self.sheet.ids[~measured])}. Remove it from "
+                f"{self.sheet.path}, {_LEAVE_OUT}."
+            )
+        self._keep(measured, f"no values in {block.origin}")
+
+    def cohort(self) -> Cohort:
+        ingest, sheet, columns = self._ingest, self.sheet, self._ingest.columns
+        roles = read_roles(sheet, columns)
+        covariates = list(columns.covariates)
+        return Cohort(
+            sheet.ids,
+            read_outcome(sheet, ingest.outcome, ingest.source.labels, self._discovery)[1],
+            link_units(len(sheet.ids), [roles[role] for role in ("group", "pair") if role in roles]),
+            {COVARIATES: read_covariates(sheet, covariates, columns.categorical)} if covariates else {},
+            roles,
+            self.left_out,
+            sheet.path,
+        )
 
 
 def read_samples(ingest: Ingest, discovery: bool) -> Cohort:
     """A cohort without its measurements: all that can be checked before any job starts."""
-    source = ingest.source
-    for path in source.files:
-        if not Path(path).is_file():
-            raise InputError(f"{path} does not exist. Correct it under `cohorts`; paths start at {Path.cwd()}.")
-    sheet = read_sheet(source)
-    known, outcome = read_outcome(sheet, ingest.outcome, source.labels, discovery)
-    left_out = {"no outcome": sheet.ids[~known].tolist()} if not known.all() else {}
-    sheet = sheet.take(known)
-    roles = {role: sheet.column(name, f"columns.{role}") for role, name in ingest.columns if isinstance(name, str)}
-    for path in source.features.values():
-        _columns_of(sheet.ids, next(read_rows(path))[1:], path, sheet.path)
-    return Cohort(
-        sheet.ids,
-        outcome,
-        link_units(len(sheet.ids), [roles[role] for role in ("group", "pair") if role in roles]),
-        {},
-        roles,
-        left_out,
-        sheet.path,
-    )
+    join = _Join(ingest, discovery)
+    for table in join.tables.values():
+        join.match(table, table.samples(quickly=True))
+    return join.cohort()
 
 
-def read_features(path: str, samples: Names | None = None, sheet: str = "") -> Block:
-    """The table's features, sorted by id, for `samples` or else for all."""
-    block = read_matrix(path)
-    if repeated := [name for name, count in Counter(block.features).items() if count > 1]:
-        raise InputError(f"{path} has several rows for the feature {listed(repeated)}. Keep one row for each.")
-    if samples is not None:
-        block = block.take_samples(_columns_of(samples, block.samples.tolist(), path, sheet))
-    return block.take(np.argsort(block.features, kind="stable"))
+def _without_clinical_columns(block: Block, sheet: Sheet, notes: list[str]) -> Block:
+    """A table may carry the outcome or other columns of the sheet among its features, which would be a leak."""
+    # Where the sheet is the table itself, only the config can say which columns are clinical.
+    itself = 2 * len(sheet.columns.keys() & block.features.tolist()) > len(block.features)
+    columns = {folded(name): cells for name, cells in sheet.columns.items() if name in sheet.asked or not itself}
+    copies = np.zeros(len(block.features), bool)
+    for row, name in enumerate(block.features.tolist()):
+        if (cells := columns.get(name.lower())) is not None:
+            # A gene may share its name with a column, as ESR1 with its status, but is then no function of it.
+            pairs = {pair for pair in zip(cells, block.values[row].tolist(), strict=True) if pair[1] == pair[1]}
+            copies[row] = len(pairs) == len(dict(pairs))
+    if not copies.any():
+        return block
+    notes.append(f"{block.origin}: {listed(block.features[copies])} repeat the sample sheet, and are not features.")
+    return block.take(~copies)
 
 
 def read_cohort(ingest: Ingest, discovery: bool) -> Cohort:
-    cohort = read_samples(ingest, discovery)
-    paths = ingest.source.features
-    return replace(
-        cohort,
-        blocks={layer: read_features(paths[layer], cohort.samples, cohort.origin) for layer in ingest.assay},
-    )
+    join, source = _Join(ingest, discovery), ingest.source
+    blocks, notes = {}, list(join.sheet.notes)
+    for layer, table in join.tables.items():
+        blocks[layer] = read_block(table, ingest.collapse_rule(layer))
+        available = table.samples() or []
+        join.match(table, available)
+        notes += table.notes
+        if unlisted := sorted(set(available) - join.sheet.listed):
+            notes.append(f"{table.path}: not in the sample sheet, and so not read: {listed(unlisted)}.")
+        if not len(blocks[layer].features):
+            raise InputError(f"{table.path} has no features. Export it again.")
+        join.drop_empty(blocks[layer])
+    cohort = join.cohort()
+    for layer in join.tables:
+        block = blocks.pop(layer)
+        if len(block.samples) > len(cohort.samples):
+            block = block.take_samples(np.searchsorted(block.samples, cohort.samples))
+        if discovery:
+            block = _without_clinical_columns(block, join.sheet, notes)
+        if ingest.check_assay:
+            check_assay(block, ingest.assay[layer], len(block.features))
+        if path := source.annotation.get(layer, source.annotation.get(ONLY_LAYER)):
+            symbols = read_symbols(open_grid(path, {"symbol"}, numeric=False), block.features)
+            block = replace(block, annotation=block.annotation | {"symbol": symbols})
+        blocks[layer] = block
+    batches = cohort.roles.get("batch")
+    blocks = {layer: replace(block, batches=batches) for layer, block in (blocks | cohort.blocks).items()}
+    return replace(cohort, blocks=blocks, notes={"reading": list(dict.fromkeys(notes))})

@@ -2,51 +2,119 @@
 
 import math
 import re
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from oncosieve.data.labels import is_missing
+import numpy as np
 
-Mark = Literal[".", ","]
+from oncosieve.data.arrays import Floats
+from oncosieve.data.labels import MISSING, folded
 
+_MISSING = MISSING | {"-", "\u2013", "\u2014", "none", "-nan"}  # among numbers, these cannot be labels
+_COMMON_MISSING = sorted({spell(word) for word in _MISSING for spell in (str.lower, str.upper, str.title)})
 # Digits may be grouped in threes by the other mark, by spaces or by apostrophes.
 _GROUPERS = {".": ", '\u2019\xa0\u202f", ",": ". '\u2019\xa0\u202f"}
 _NUMBER = {
     mark: re.compile(
-        rf"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[{groupers}]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?",
+        rf"[+-]?(?:(?:\d++|[1-9]\d{{0,2}}(?:[{groupers}]\d{{3}})+)(?:[{mark}]\d*+)?|[{mark}]\d+)(?:[eE][+-]?\d+)?",
         re.ASCII,
     )
     for mark, groupers in _GROUPERS.items()
 }
 _PLAIN = {mark: str.maketrans(mark, ".", groupers) for mark, groupers in _GROUPERS.items()}
-_INFINITE = re.compile(r"[+-]?inf(?:inity)?", re.IGNORECASE)
+_EITHER_WAY = re.compile(r"\s*[+\u2212-]?[1-9]\d{0,2}([.,])\d{3}(?:[eE][+-]?\d+)?\s*")
 
 
-def number(cell: str, mark: Mark) -> float | None:
+def number(cell: str, mark: str) -> float | None:
     """The cell's value, given the decimal mark: NaN if it is missing, and None if it is other text."""
     text = cell.strip().replace("\u2212", "-")
     if _NUMBER[mark].fullmatch(text):
         return float(text.translate(_PLAIN[mark]))
-    if _INFINITE.fullmatch(text):
-        return float(text)
-    return math.nan if is_missing(text) else None
+    if (word := folded(text)).lstrip("+-") in {"inf", "infinity"}:
+        return -math.inf if word[0] == "-" else math.inf
+    return math.nan if word in _MISSING else None
 
 
-def decimal_mark(cells: Iterable[str]) -> Mark | None:
-    """The mark shown by the first cell that only one mark explains. None if `1,234` leaves it open."""
-    doubtful = False
-    for cell in cells:
-        if "," in cell or "." in cell:
-            with_point, with_comma = number(cell, ".") is not None, number(cell, ",") is not None
-            if with_point != with_comma:
-                return "." if with_point else ","
-            doubtful |= with_point and "," in cell
-    return None if doubtful else "."
+def is_text(cell: str) -> bool:
+    return number(cell, ".") is None and number(cell, ",") is None
 
 
-def doubtful_comma(cell: str) -> str:
-    """What to say of a cell when `decimal_mark` cannot tell."""
-    return (
-        f"{cell!r} may have a decimal comma or a thousands separator, and no other cell settles it. "
-        "Save the numbers with a decimal point and without separators."
-    )
+def is_number(cell: str) -> bool:
+    value = number(cell, ".")
+    return number(cell, ",") is not None if value is None else value == value
+
+
+class BadCell(Exception):
+    """The caller knows where the cell at `index` lies, and tells the user."""
+
+    def __init__(self, index: int, cell: str, fault: str) -> None:
+        super().__init__(f"{cell.strip()[:80]!r} {fault}")
+        self.index = index
+
+
+@dataclass
+class NumberStyle:
+    """How one table or column writes numbers, learnt from the cells that can be read in only one way."""
+
+    semicolons: bool = False
+    """Spreadsheets separate cells with semicolons where the comma is the decimal mark."""
+    mark: str = ""
+    grouped: bool = False
+    """Whether the other mark has been seen to separate thousands."""
+
+    def learn(self, cells: Sequence[str]) -> None:
+        for cell in cells:
+            if self.mark and (self.grouped or ("," if self.mark == "." else ".") not in cell):
+                continue
+            if ("," in cell or "." in cell) and not _EITHER_WAY.fullmatch(cell):
+                marks = [mark for mark in ".," if number(cell, mark) is not None]
+                if len(marks) == 1 and self.mark in {"", marks[0]}:
+                    self.mark = marks[0]
+                    self.grouped = ("," if self.mark == "." else ".") in cell
+        if not self.mark:
+            seen = {found[1] for cell in cells if (found := _EITHER_WAY.fullmatch(cell))}
+            if seen == {","} and self.semicolons:
+                self.mark = ","
+            elif seen == {"."} and not (self.semicolons and any(cell.strip("0 ").isdigit() for cell in cells)):
+                self.mark = "."
+
+    def read(self, cells: Sequence[str]) -> Floats:
+        self.learn(cells)
+        values = np.empty(len(cells))
+        for index, cell in enumerate(cells):
+            if not self.grouped and (found := _EITHER_WAY.fullmatch(cell)) and found[1] != self.mark:
+                fault = "may have a decimal mark or a thousands separator, and the other cells do not settle which."
+                raise BadCell(index, cell, f"{fault} Save it with tabs, decimal points and no thousands separators.")
+            if (value := number(cell, self.mark or ".")) is None:
+                fault = "is not a number" if is_text(cell) else f"lacks the decimal mark of the others, {self.mark!r}"
+                raise BadCell(index, cell, f"{fault}. Correct that cell, or leave it empty.")
+            values[index] = value
+        return values
+
+    def read_plain(self, text: str, separator: str, count: int) -> Floats | None:
+        """`count` cells, each ended by `separator`, at pyarrow's speed. None if they need `read`.
+
+        They are parsed as one long column, so that a table of a million columns costs no more than its transpose.
+        """
+        import pyarrow as pa
+        from pyarrow import csv
+
+        if not self.mark and ((separator != "," and "," in text) or (self.semicolons and "." in text)):
+            return None
+        content = text.encode().translate(bytes.maketrans(separator.encode(), b"\n"))
+        try:
+            table = csv.read_csv(
+                pa.BufferReader(content),
+                csv.ReadOptions(column_names=["value"], use_threads=False, block_size=len(content) + 1),
+                csv.ParseOptions(delimiter="\x1f", quote_char=False, ignore_empty_lines=False),
+                csv.ConvertOptions(
+                    column_types={"value": pa.float64()}, null_values=_COMMON_MISSING, decimal_point=self.mark or "."
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if len(table) != count:
+            return None
+        self.mark = self.mark or ("." if "." in text else "")
+        # A column's own `to_numpy` would import pandas.
+        return np.concatenate([batch.to_tensor(null_to_nan=True).to_numpy()[:, 0] for batch in table.to_batches()])

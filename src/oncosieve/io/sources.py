@@ -1,6 +1,7 @@
 """The parts of the config that say where a cohort is and what its sheet's columns mean."""
 
-from typing import Annotated, Any
+import re
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -8,6 +9,18 @@ from oncosieve.data.block import Assay
 from oncosieve.data.cohort import ONLY_LAYER
 from oncosieve.io.outcome_settings import OutcomeSettings
 from oncosieve.settings import Name, Settings, Text, Texts
+
+Collapse = Literal["mean", "median", "sum", "max"]
+
+
+def file_and_part(location: str) -> tuple[str, str]:
+    """`book.xlsx#name` names a worksheet, and `cohort.h5ad#name` a layer."""
+    found = re.fullmatch(r"(.+\.(?:xls[xmb]?|ods|h5ad))#([^/]+)", location, re.IGNORECASE)
+    return (found[1], found[2]) if found else (location, "")
+
+
+def plink_files(bed: str) -> list[str]:
+    return [bed, *(bed[:-3] + (suffix.upper() if bed.endswith("BED") else suffix) for suffix in ("bim", "fam"))]
 
 
 def by_layer(given: Any) -> Any:
@@ -32,17 +45,42 @@ class Columns(Settings):
 
 class CohortSource(Settings):
     features: Annotated[dict[str, Text], BeforeValidator(by_layer)]
-    samples: Text
+    samples: Text | None = None
+    """The sample sheet. A GEO series matrix, an .h5ad file and PLINK files carry their own."""
+    annotation: Annotated[dict[str, Text | None], BeforeValidator(by_layer)] = {}  # noqa: RUF012
+    """A table of feature ids and gene symbols; for several layers, by layer."""
     where: dict[Text, Texts] = {}  # noqa: RUF012 (pydantic copies defaults)
     """Keep the sheet's rows that have one of the given values in each of these columns."""
     id: Text | None = None
     """The sheet's column of sample ids. By default, the first."""
     labels: dict[Text, Text] = {}  # noqa: RUF012
     """From this sheet's names for the classes to the study's."""
+    rename: dict[Text, Text] = {}  # noqa: RUF012
+    """From this sheet's names for its columns to the study's."""
+    recode: dict[Text, dict[Text, Text]] = {}  # noqa: RUF012
+    """For any other column, from this sheet's labels to the study's."""
+    unmeasured: Literal["stop", "leave_out"] = "stop"
+    """What to do about a sample of the sheet that a table of features lacks."""
+    features_in: Literal["rows", "columns"] | None = None
+    """Needed only where the samples' ids are also the features' ids."""
+    feature_id: Text | None = None
+    """The tables' column of feature ids. By default, the first."""
+    ignore: Texts = ()
+    """Columns of the tables that are not measurements."""
 
     @property
     def files(self) -> list[str]:
-        return list(dict.fromkeys([self.samples, *self.features.values()]))
+        """Every file that is read."""
+        paths = [
+            file_and_part(name)[0]
+            for name in (self.samples, *self.features.values(), *self.annotation.values())
+            if name
+        ]
+        return list(
+            dict.fromkeys(
+                file for path in paths for file in (plink_files(path) if path.lower().endswith(".bed") else [path])
+            )
+        )
 
 
 class Inputs(Settings):
@@ -50,6 +88,13 @@ class Inputs(Settings):
 
     assay: Annotated[dict[Name, Assay], BeforeValidator(by_layer)]
     columns: Columns = Field(default_factory=Columns)
+    collapse: Annotated[dict[Name, Collapse | None], BeforeValidator(by_layer)] = {}  # noqa: RUF012
+    """How to combine the rows of a repeated feature id: one rule, or one for each layer. Without it, repeats stop."""
+    check_assay: bool = True
+    """Stop when the values do not look like the declared assay."""
+
+    def collapse_rule(self, layer: str) -> Collapse | None:
+        return self.collapse.get(layer, self.collapse.get(ONLY_LAYER))
 
 
 class Ingest(Inputs):

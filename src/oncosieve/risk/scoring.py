@@ -1,15 +1,96 @@
 """A locked model on new files."""
 
-from oncosieve.io.ingest import read_features
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from oncosieve.data.block import Block
+from oncosieve.data.cohort import COVARIATES, ONLY_LAYER
+from oncosieve.errors import InputError, listed, suggest
+from oncosieve.io.assay import check_assay
+from oncosieve.io.clinical import read_covariates, read_role
+from oncosieve.io.features import read_block
+from oncosieve.io.formats import check_files, open_table
+from oncosieve.io.identity import near_matches
+from oncosieve.io.ingest import match_samples
 from oncosieve.io.results import Table, stack
-from oncosieve.io.sheet import read_sheet
-from oncosieve.io.sources import CohortSource
+from oncosieve.io.sheet import Sheet, has_own_sheet, read_sheet
+from oncosieve.io.sources import CohortSource, Inputs
+from oncosieve.io.table import Request
 from oncosieve.models.locked import load_model
+from oncosieve.models.model import Model
+
+
+def _by_layer(arguments: list[str], layers: Collection[str], needed: Collection[str]) -> dict[str, str]:
+    tables: dict[str, str] = {}
+    for argument in arguments:
+        layer, _, path = argument.partition("=")
+        if not path or layer not in layers:
+            if len(layers) > 1 and (path or len(needed) > 1 or len(arguments) > 1):
+                raise InputError(f"Give each table as LAYER=TABLE, not {argument!r}. {suggest(layer, layers)}")
+            layer, path = next(iter([*needed, *layers, ONLY_LAYER])), argument
+        if layer in tables:
+            raise InputError(f"The model reads one table for each layer, not {listed([tables[layer], path])}.")
+        tables[layer] = path
+    if absent := [layer for layer in needed if layer not in tables]:
+        raise InputError(f"The model needs the layer {listed(absent)}. Add it as {absent[0]}=TABLE.")
+    return {layer: path for layer, path in tables.items() if layer in needed} or tables
+
+
+def _read_layer(model: Model, inputs: Inputs, layer: str, path: str, sheet: Sheet | None) -> Block:
+    needed = model.inputs.get(layer)
+    request = Request(features=None if needed is None else frozenset(needed))
+    if sheet:
+        request = replace(request, samples=frozenset(sheet.ids), listed=sheet.listed)
+    table = open_table(path, request)
+    block = read_block(table, inputs.collapse_rule(layer))
+    if sheet:
+        match_samples(sheet, table.path, table.samples() or [], False, "or remove those rows")
+    if needed is None:
+        return block
+    block = block.select(needed)
+    if (empty := np.isnan(block.values).all(axis=0)).any() and len(needed) in {table.size, max(len(needed), 20)}:
+        raise InputError(f"{table.path} has no value for the sample {listed(block.samples[empty])}. Remove it.")
+    if inputs.check_assay and layer in inputs.assay:
+        check_assay(block, inputs.assay[layer], table.size)
+    return block
 
 
 def score_files(model_path: str, features: list[str], samples: str | None) -> Table:
+    """Read the files as the model's study did, and only as far as the model needs them."""
     model = load_model(model_path)
-    ids = read_sheet(CohortSource(features={}, samples=samples)).ids if samples else None
-    block = read_features(features[0], ids, samples or "")
-    prediction = model.predict({next(iter(model.chains), ""): block})
-    return stack([{"sample": block.samples} | prediction.columns()])
+    stored = model.training.get("inputs", {})
+    inputs = Inputs.model_validate({"assay": {}} | {key: stored[key] for key in Inputs.model_fields if key in stored})
+    layers = [layer for layer in {**inputs.assay, **model.chains} if layer != COVARIATES]
+    tables = _by_layer(features, layers, [layer for layer in model.inputs if layer != COVARIATES])
+    source = CohortSource(features=tables, samples=samples)
+    check_files(source.files, "Correct the command")
+
+    covariates = list(model.inputs.get(COVARIATES, ()))
+    batch = inputs.columns.batch if _adjusts_batches(model) else None
+    columns, sheet = [*covariates, *filter(None, [batch])], None
+    if samples or (columns and has_own_sheet(next(iter(tables.values())))):
+        sheet = read_sheet(source, set(columns))
+    elif columns:
+        raise InputError(f"The model needs each sample's {listed(columns)}. Give them in a sheet, with --samples.")
+
+    blocks = {layer: _read_layer(model, inputs, layer, path, sheet) for layer, path in tables.items()}
+    first, *others = blocks.values()
+    for block in others:
+        if unshared := set(first.samples) ^ set(block.samples):
+            near = near_matches(sorted(unshared & set(first.samples)), unshared & set(block.samples))
+            raise InputError(
+                f"Only one of {first.origin} and {block.origin} has the sample {listed(sorted(unshared))}.{near} "
+                "List the samples that have every layer in a sheet, and give it with --samples."
+            )
+    if sheet and batch:
+        batches = read_role(sheet, "batch", batch)
+        blocks = {layer: replace(block, batches=batches) for layer, block in blocks.items()}
+    if sheet and covariates:
+        blocks[COVARIATES] = read_covariates(sheet, covariates, inputs.columns.categorical)
+    return stack([{"sample": first.samples} | model.predict(blocks).columns()])
+
+
+def _adjusts_batches(model: Model) -> bool:
+    return any(fitted.step.name == "combat" for chain in model.chains.values() for fitted in chain.steps)
