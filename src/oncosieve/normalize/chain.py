@@ -9,9 +9,8 @@ from oncosieve.data.arrays import Ints, Mask, Names
 from oncosieve.data.block import Block
 from oncosieve.errors import InputError, listed
 from oncosieve.normalize.covariates import Encode
-from oncosieve.normalize.step import FittedStep, Step, among
-
-MOST_MISSING = 0.9
+from oncosieve.normalize.genotypes import AlignAlleles
+from oncosieve.normalize.step import MOST_MISSING, FittedStep, Step, among, complete, mostly_missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +27,8 @@ class FittedChain:
         """Transform new samples."""
         if (empty := self.unscorable(block)).any():
             raise InputError(
-                f"{block.origin}: over {MOST_MISSING:.0%} of the values that the model needs are missing for "
-                f"{listed(block.samples[empty])}, so a score would rest on filled-in values. "
-                "Measure these samples again, or leave them out."
+                f"{block.origin}: {listed(block.samples[empty])} cannot be scored. The values that the model needs "
+                f"are over {MOST_MISSING:.0%} missing, or blank throughout. Measure these again, or leave them out."
             )
         block = block.shared()
         for step in self.steps:
@@ -38,13 +36,14 @@ class FittedChain:
         return complete(block.select(self.outputs))
 
     def unscorable(self, block: Block) -> Mask:
-        """The samples that lack nearly all the inputs, or nearly all the features that a step would guess."""
-        empty = np.zeros(len(block.samples), bool)
+        """The samples whose output would say nothing about them."""
         # Clinical columns are few, and often have gaps together.
-        if block.has_missing and not any(isinstance(fitted.step, Encode) for fitted in self.steps):
-            guessed = (each.features[among(each.features, self.inputs)] for each in self.steps if each.step.guesses)
-            for features in (self.inputs, *guessed):
-                empty |= np.isnan(block.select(features).values).sum(axis=0) > MOST_MISSING * len(features)
+        if any(isinstance(fitted.step, Encode) for fitted in self.steps):
+            return np.zeros(len(block.samples), bool)
+        empty = mostly_missing(block.select(self.inputs))
+        for fitted in self.steps:
+            if among(fitted.features, self.inputs).all():  # not so after a reduction
+                empty |= fitted.step.unscorable(fitted, block.select(fitted.features))
         return empty
 
     def remarks(self, block: Block) -> list[str]:
@@ -64,16 +63,6 @@ class FittedChain:
         return FittedChain(tuple(reversed(steps)), outputs)
 
 
-def complete(block: Block) -> Block:
-    """The block, which must have no gaps left."""
-    if block.has_missing:
-        raise InputError(
-            f"{block.origin}: {block.first_where(np.isnan(block.values)).removesuffix('nan')}missing, and no step "
-            "fills it in. Add `- impute` to the end of `normalize`."
-        )
-    return block
-
-
 class Chain:
     """Steps bound to a block. Those at the start that no training set could sway run once; the rest, for each set."""
 
@@ -81,6 +70,8 @@ class Chain:
         # A fixed step may still learn what new samples need, such as how to fill a gap. Its input is kept for that.
         self._fixed: list[tuple[FittedStep, Block | None]] = []
         block = block.shared()
+        if "allele" in block.annotation and not any(isinstance(step, AlignAlleles) for step in steps[:1]):
+            steps = (AlignAlleles(), *steps)  # whatever the chain, another file may count the other allele
         for step in steps:
             if not step.is_fixed(block):
                 break

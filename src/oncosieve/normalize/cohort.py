@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from oncosieve.data.cohort import ONLY_LAYER, Cohort
-from oncosieve.normalize.chain import complete
-from oncosieve.normalize.step import Step
+from oncosieve.normalize.step import Step, complete
 
 
 def normalize_cohort(cohort: Cohort, chains: Mapping[str, Sequence[Step]]) -> Cohort:

@@ -10,7 +10,7 @@ from oncosieve.data.block import Block
 from oncosieve.errors import InputError
 from oncosieve.normalize.step import FittedStep, Step
 from oncosieve.settings import Real, Whole
-from oncosieve.stats.moments import row_moments
+from oncosieve.stats.moments import count_reaching, row_moments
 
 
 class RangeFilter(Step):
@@ -50,8 +50,23 @@ class VarianceFilter(Step):
         return self
 
     def fit(self, block: Block, counts: Ints) -> FittedStep:
-        variances = np.concatenate([row_moments(part)[1] for _, part in block.by_features(counts)])
+        variances = row_moments(block.values, counts)[1]
         kept = variances > self.min_variance
         most = self.top or max(1, round((self.share or 1) * len(kept)))
         kept[np.argsort(-variances, kind="stable")[most:]] = False
         return FittedStep(self, block.features).filtering(kept, block)
+
+
+class MissingFilter(Step):
+    """Drop the features that too many training samples lack."""
+
+    name = "missing_filter"
+    max_missing: Real = Field(default=0.5, ge=0, lt=1)
+    """The largest share of gaps to keep."""
+
+    def is_idle(self, block: Block) -> bool:
+        return not block.has_missing
+
+    def fit(self, block: Block, counts: Ints) -> FittedStep:
+        gaps = counts.sum() - count_reaching(block.values, counts)
+        return FittedStep(self, block.features).filtering(gaps / counts.sum() <= self.max_missing, block)

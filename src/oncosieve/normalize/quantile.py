@@ -1,11 +1,11 @@
-"""Quantile normalization against a stored reference."""
+"""Steps that replace each value by a function of its rank within the sample."""
 
 import numpy as np
 from pydantic import Field
 
-from oncosieve.data.arrays import Ints, chunks
+from oncosieve.data.arrays import Floats, Ints, Mask, Names
 from oncosieve.data.block import Block
-from oncosieve.normalize.step import FittedStep, Step
+from oncosieve.normalize.step import FittedStep, Step, among, blank
 from oncosieve.settings import Whole
 from oncosieve.stats.ranks import ranks_within_samples
 
@@ -24,34 +24,56 @@ class Quantile(Step):
     def fit(self, block: Block, counts: Ints) -> FittedStep:
         if self.is_idle(block):
             return FittedStep(self, block.features)
-        grid = np.linspace(0, 1, len(block.features))
-        total, samples = np.zeros(len(grid)), 0
+        length = len(block.features)
+        total, samples, places = np.zeros(length), 0, np.arange(length, dtype=np.float64)
         for columns, profiles in block.by_samples():
-            for profile, count in zip(profiles, counts[columns], strict=True):
-                if count == 0:
-                    continue
-                profile.sort()
-                observed = profile[: np.searchsorted(profile, np.float32(np.nan))]
-                if len(observed) == len(grid):
-                    total += observed if count == 1 else count * observed
-                elif len(observed) > 1:
-                    total += count * np.interp(grid, np.linspace(0, 1, len(observed)), observed)
-                samples += count * (len(observed) > 1)
+            for profile, count, observed in zip(profiles, counts[columns], block.once(_observed)[columns], strict=True):
+                if count and observed > 1:
+                    profile.sort()  # gaps go last
+                    if observed < length:
+                        stretched = places * ((observed - 1) / (length - 1))
+                        profile = np.interp(stretched, places[:observed], profile[:observed])
+                    total += profile if count == 1 else count * profile.astype(np.float64)
+                    samples += count
         return FittedStep(self, block.features, overall={"reference": total / max(samples, 1)})
 
     def apply(self, fitted: FittedStep, block: Block) -> Block:
-        if not fitted.overall:
-            return block
-        reference, ranks = fitted.overall["reference"], block.once(ranks_within_samples)
-        places, missing = np.arange(len(reference)), 2 * len(reference) - 1
-        by_rank = np.append(np.interp(np.arange(missing) / 2, places, reference), np.nan).astype(np.float32)
-        values = np.empty_like(block.values)
-        for rows in chunks(len(values), values.shape[1], cells=1 << 15):
-            by_rank.take(ranks[rows], out=values[rows], mode="clip")
-        if block.has_missing:
-            observed = len(reference) - (ranks == missing).sum(axis=0)
-            for sample in np.flatnonzero(observed < len(reference)):
-                own = ranks[:, sample]
-                stretched = own / 2 * (len(reference) - 1) / max(observed[sample] - 1, 1)
-                values[:, sample] = np.where(own == missing, np.nan, np.interp(stretched, places, reference))
-        return block.with_values(values)
+        return _at_ranks(block, fitted.overall["reference"]) if fitted.overall else block
+
+    def unscorable(self, fitted: FittedStep, raw: Block) -> Mask:
+        return blank(raw) & bool(fitted.overall)
+
+    def narrowed(self, fitted: FittedStep, outputs: Names) -> FittedStep:
+        return fitted if fitted.overall else fitted.keeping(among(fitted.features, outputs))
+
+
+class Rank(Step):
+    """Each value's rank among its sample's observed values, from 0 to 1. Ties share their mean rank."""
+
+    name = "rank"
+    featurewise = False
+
+    @property
+    def learns(self) -> bool:
+        return False
+
+    def apply(self, fitted: FittedStep, block: Block) -> Block:
+        return _at_ranks(block, np.array([0.0, 1.0]))
+
+    def unscorable(self, fitted: FittedStep, raw: Block) -> Mask:
+        return blank(raw)
+
+
+def _observed(block: Block) -> Ints:
+    gaps = np.isnan(block.values).sum(axis=0) if block.has_missing else np.zeros(len(block.samples), np.int64)
+    return np.asarray(len(block.features) - gaps)
+
+
+def _at_ranks(block: Block, reference: Floats) -> Block:
+    """Spread each sample's observed values over the whole of `reference`."""
+    from oncosieve.core.ranks import values_at_ranks
+
+    ranks, stretches = block.once(ranks_within_samples), (len(reference) - 1) / np.maximum(block.once(_observed) - 1, 1)
+    values = block.values if block.values.flags.writeable else np.empty_like(block.values)
+    values_at_ranks(ranks, stretches / 2, np.append(reference, reference[-1]), values)
+    return block.with_values(values)

@@ -6,27 +6,27 @@ from pydantic import PlainSerializer, PlainValidator
 
 from oncosieve.data.block import Assay
 from oncosieve.errors import suggest
+from oncosieve.normalize.combat import Combat
+from oncosieve.normalize.counts import CountFilter, LogCpm
 from oncosieve.normalize.covariates import Encode
-from oncosieve.normalize.filters import RangeFilter, VarianceFilter
+from oncosieve.normalize.filters import MissingFilter, RangeFilter, VarianceFilter
+from oncosieve.normalize.genotypes import AlignAlleles, GenotypeCoding, GenotypeFilter
 from oncosieve.normalize.impute import Impute
-from oncosieve.normalize.quantile import Quantile
-from oncosieve.normalize.scaling import ScaleArrays, Standardize
+from oncosieve.normalize.quantile import Quantile, Rank
+from oncosieve.normalize.reductions import ClusterMeans, Pca
+from oncosieve.normalize.scaling import MedianScaling, ScaleArrays, Standardize
 from oncosieve.normalize.step import Step
 from oncosieve.normalize.transforms import Clip, GeneralizedLog, Log
 
 STEPS: dict[str, type[Step]] = {
     step.name: step
     for step in (
-        Clip,
-        Log,
-        GeneralizedLog,
-        RangeFilter,
-        VarianceFilter,
-        ScaleArrays,
-        Quantile,
-        Standardize,
-        Impute,
-        Encode,
+        *(Clip, Log, GeneralizedLog),
+        *(RangeFilter, VarianceFilter, MissingFilter),
+        *(ScaleArrays, MedianScaling, Quantile, Rank, Standardize),
+        *(CountFilter, LogCpm),
+        *(AlignAlleles, GenotypeFilter, GenotypeCoding),
+        *(Impute, Combat, Pca, ClusterMeans, Encode),
     )
 }
 
@@ -34,8 +34,8 @@ DEFAULT_CHAINS: dict[Assay, list[Any]] = {
     # Quantiles come first, so that the ranks within each sample serve every resample.
     "intensity": [{"quantile": {"min_features": 500}}, "glog", "impute"],
     "log": ["impute"],
-    "counts": [{"log": {"offset": 1}}, {"scale_arrays": {"scale": "none"}}, "impute"],
-    "genotype": ["impute"],
+    "counts": ["count_filter", "log_cpm", "impute"],
+    "genotype": ["align_alleles", "genotype_filter", {"impute": {"method": "mean"}}],
 }
 
 

@@ -4,9 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from oncosieve.data.arrays import Ints
+from oncosieve.data.arrays import Ints, Mask, Matrix
 from oncosieve.data.block import Block
-from oncosieve.normalize.step import FittedStep, Step
+from oncosieve.errors import InputError
+from oncosieve.normalize.step import FittedStep, Step, blank
 from oncosieve.stats.moments import row_medians, row_moments
 
 
@@ -39,13 +40,39 @@ class ScaleArrays(Step):
         return block.with_values(values)
 
 
+class MedianScaling(Step):
+    """Multiply each sample so that the median of its positive values is that of a typical training sample."""
+
+    name = "median_scaling"
+    featurewise = False
+
+    def fit(self, block: Block, counts: Ints) -> FittedStep:
+        [target] = row_medians(np.repeat(block.once(_positive_medians), counts)[None])
+        if np.isnan(target):
+            raise InputError(f"{block.origin} has no positive value. Put `median_scaling` before any logarithm.")
+        return FittedStep(self, block.features, overall={"median": np.array(target)})
+
+    def apply(self, fitted: FittedStep, block: Block) -> Block:
+        factors = fitted.overall["median"] / block.once(_positive_medians)
+        values = block.scratch()
+        values *= np.nan_to_num(factors, nan=1)
+        return block.with_values(values)
+
+    def unscorable(self, fitted: FittedStep, raw: Block) -> Mask:
+        return blank(raw)
+
+
+def _positive_medians(block: Block) -> Matrix:
+    return np.concatenate([row_medians(np.where(each > 0, each, np.nan)) for _, each in block.by_samples()])
+
+
 class Standardize(Step):
     """Give each feature mean 0 and SD 1 in the training samples. Constant features go."""
 
     name = "standardize"
 
     def fit(self, block: Block, counts: Ints) -> FittedStep:
-        means, variances = np.hstack([row_moments(part) for _, part in block.by_features(counts)])
+        means, variances = row_moments(block.values, counts)
         learned = {"mean": means.astype(np.float32), "sd": np.sqrt(variances).astype(np.float32)}
         return FittedStep(self, block.features, learned).filtering(variances > 0, block)
 

@@ -11,6 +11,8 @@ from oncosieve.data.block import Block
 from oncosieve.errors import InputError
 from oncosieve.settings import Settings
 
+MOST_MISSING = 0.9
+
 
 class Step(Settings):
     """Settings that can be fitted on training samples and then applied to any one sample."""
@@ -32,11 +34,6 @@ class Step(Settings):
         """True when every choice of training samples gives the same output for this block."""
         return not self.learns or self.is_idle(block)
 
-    @property
-    def guesses(self) -> bool:
-        """True for a step that fills a gap with a value that says nothing about the sample."""
-        return False
-
     def fit(self, block: Block, counts: Ints) -> "FittedStep":
         """Learn from each sample as many times as `counts` says, and nothing from the others."""
         return FittedStep(self, block.features)
@@ -49,9 +46,32 @@ class Step(Settings):
         """What a reader of the report should know about applying the step to this block."""
         return []
 
+    def unscorable(self, fitted: "FittedStep", raw: Block) -> Mask:
+        """The new samples whose raw values, of the features that the step reads, give it nothing to go on."""
+        return np.zeros(len(raw.samples), bool)
+
     def narrowed(self, fitted: "FittedStep", outputs: Names) -> "FittedStep":
         """The fit without the features that cannot affect `outputs`."""
         return fitted.keeping(among(fitted.features, outputs)) if self.featurewise else fitted
+
+
+def mostly_missing(block: Block) -> Mask:
+    return np.asarray(np.isnan(block.values).sum(axis=0) > MOST_MISSING * len(block.features))
+
+
+def blank(block: Block) -> Mask:
+    """The samples with nothing but zeros and gaps, as a failed run leaves."""
+    return np.asarray(~((block.values > 0) | (block.values < 0)).any(axis=0))
+
+
+def complete(block: Block, remedy: str = "to the end of `normalize`") -> Block:
+    """The block, which must have no gaps."""
+    if block.has_missing:
+        raise InputError(
+            f"{block.origin}: {block.first_where(np.isnan(block.values)).removesuffix('nan')}missing, and no step "
+            f"fills it in. Add `- impute` {remedy}."
+        )
+    return block
 
 
 def among(names: Names, wanted: Names) -> Mask:

@@ -82,8 +82,9 @@ class GeneralizedLog(Step):
         for rows in chunks(len(values), values.shape[1], cells=1 << 15):
             part = values[rows]
             # asinh, from functions that numpy vectorises on every processor.
-            size = np.abs(part) / noise
-            size += np.sqrt(size * size + 1)
+            size = np.abs(part)
+            size *= np.float32(1 / noise)
+            size += np.maximum(np.sqrt(np.square(np.minimum(size, 1e18)) + 1), size)  # a larger square overflows
             np.copysign(np.log(size, out=size), part, out=part)
             part *= np.float32(1 / np.log(2))
             part += np.float32(np.log2(noise / 2))

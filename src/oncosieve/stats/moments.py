@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from oncosieve.data.arrays import Floats, Matrix, chunks
+from oncosieve.data.arrays import Floats, Ints, Matrix, chunks
 
 # A variance this small against the squared mean is rounding, even in double precision.
 ROUNDING = 1e-13
@@ -33,19 +33,30 @@ def centres_and_inverse_scales(values: Matrix, weights: Floats) -> tuple[Matrix,
 def row_medians(rows: Matrix) -> Matrix:
     """The median of each row's observed values; NaN where it has none."""
     ordered = np.sort(rows, axis=1)  # missing values go last
-    observed = rows.shape[1] - np.isnan(ordered).sum(axis=1)
+    observed = np.where(np.isnan(ordered[:, -1]), np.isnan(ordered).argmax(axis=1), rows.shape[1])
     middle = np.take_along_axis(ordered, np.stack([(observed - 1) // 2, observed // 2], axis=1), axis=1)
     return np.asarray(middle.mean(axis=1, dtype=np.float64), np.float32)
 
 
-def row_moments(rows: Matrix) -> tuple[Floats, Floats]:
+def observed_moments(rows: Matrix, counts: Ints) -> Floats:
+    """Three rows: the number of observed values, their mean, and their sum of squares about it."""
+    from oncosieve.core.summaries import moments
+
+    found = np.empty((3, len(rows)))
+    moments(np.ascontiguousarray(rows, np.float32), counts.astype(np.float64), found)
+    return found
+
+
+def row_moments(rows: Matrix, counts: Ints | None = None) -> tuple[Floats, Floats]:
     """The mean and variance (divisor n - 1) of each row's observed values; NaN where there are too few."""
-    missing = np.isnan(rows)
-    part = rows.astype(np.float64)
-    part[missing] = 0
-    observed = rows.shape[1] - missing.sum(axis=1)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        means = part.sum(axis=1) / observed
-        part -= means[:, None]
-        part[missing] = 0
-        return means, np.square(part, out=part).sum(axis=1) / np.maximum(observed - 1, 0)
+    observed, means, squares = observed_moments(rows, np.ones(rows.shape[1], np.int64) if counts is None else counts)
+    return means, squares / np.where(observed > 1, observed - 1, np.nan)
+
+
+def count_reaching(rows: Matrix, counts: Ints, thresholds: Floats | float = -np.inf) -> Floats:
+    """How many of each row's values are at least their column's threshold. By default, how many are observed."""
+    from oncosieve.core.summaries import reaching
+
+    found = np.empty(len(rows))
+    reaching(np.ascontiguousarray(rows), counts.astype(np.float32), np.full(len(counts), thresholds, np.float32), found)
+    return found

@@ -9,10 +9,13 @@ from oncosieve.data.block import Block
 
 def row_ranks(rows: Matrix) -> NDArray[np.uint32]:
     """Twice the mean rank within each row, from zero. A missing value gets twice the row's length less one."""
-    from oncosieve.core.ranks import doubled_midranks
+    from oncosieve.core.ranks import doubled_midranks, pack_with_places
 
-    ranks = np.empty(rows.shape, np.uint32)
-    doubled_midranks(rows, np.argsort(rows, axis=1), ranks)
+    # Sorting values that carry their places is twice as quick as `argsort`, and far quicker if there are gaps.
+    keys, ranks = np.empty(rows.shape, np.int64), np.empty(rows.shape, np.uint32)
+    pack_with_places(np.ascontiguousarray(rows, np.float32), keys)
+    keys.sort(axis=1)
+    doubled_midranks(keys, ranks)
     return ranks
 
 
@@ -23,9 +26,11 @@ def ranks_within_features(block: Block) -> NDArray[np.uint16]:
     return ranks
 
 
-def ranks_within_samples(block: Block) -> NDArray[np.unsignedinteger]:
+def ranks_within_samples(block: Block) -> NDArray[np.uint32]:
     """Features x samples, like the block."""
-    ranks = np.empty(block.values.shape, np.min_scalar_type(2 * len(block.features)))
+    ranks = np.empty(block.values.shape, np.uint32)
     for columns, profiles in block.by_samples():
-        ranks[:, columns] = row_ranks(profiles).T
+        found = row_ranks(profiles)
+        for rows in chunks(len(ranks), 1, cells=256):
+            ranks[rows, columns] = found[:, rows].T
     return ranks
