@@ -1,3 +1,8 @@
+from oncosieve.quality.settings import QualitySettings
+
+QUALITY = QualitySettings()
+
+
 rule ingest_discovery:
     input:
         study.cohorts.discovery.files,
@@ -9,14 +14,16 @@ rule ingest_discovery:
         ENVIRONMENT
     params:
         settings=ingest_settings(study.cohorts.discovery, discovery=True),
+        quality={"duplicates_above": QUALITY.duplicates_above},
         code=CODE["reading"],
     script:
-        "../scripts/ingest_cohort.py"
+        "../scripts/ingest_discovery.py"
 
 
 rule ingest_validation:
     input:
-        lambda wildcards: study.cohorts.validation[wildcards.cohort].files,
+        files=lambda wildcards: study.cohorts.validation[wildcards.cohort].files,
+        discovery=rules.ingest_discovery.output.cohort,
     output:
         cohort=directory(f"{RESULTS}/work/validation/{{cohort}}"),
     log:
@@ -25,6 +32,8 @@ rule ingest_validation:
         ENVIRONMENT
     params:
         settings=lambda wildcards: ingest_settings(study.cohorts.validation[wildcards.cohort], discovery=False),
+        quality=lambda wildcards: QUALITY.plain()
+        | {"own_ids": [name for name in QUALITY.own_ids if name == wildcards.cohort]},
         code=CODE["reading"],
     script:
-        "../scripts/ingest_cohort.py"
+        "../scripts/ingest_validation.py"

@@ -1,8 +1,10 @@
 """Samples, their outcome and their measurements."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from oncosieve.data.arrays import Ints, Names, as_names
 from oncosieve.data.block import Block
@@ -30,6 +32,17 @@ class Cohort:
     origin: str = "the sample sheet"
     notes: dict[str, Any] = field(default_factory=dict)
     """What reading and quality control found, as JSON, for the report."""
+
+    def take(self, samples: Ints) -> "Cohort":
+        """These samples, with their units numbered afresh."""
+        return replace(
+            self,
+            samples=self.samples[samples],
+            outcome=self.outcome.take(samples),
+            units=np.unique(self.units[samples], return_inverse=True)[1],
+            blocks={layer: block.take_samples(samples) for layer, block in self.blocks.items()},
+            roles={role: column[samples] for role, column in self.roles.items()},
+        )
 
 
 def qualified(features: Mapping[str, Names]) -> Names:

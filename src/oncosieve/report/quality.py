@@ -1,8 +1,33 @@
-"""The section on quality control."""
+"""The section on quality control, and the few of its findings that belong beside the verdict."""
 
+from functools import lru_cache
+
+from oncosieve.report import quality_arrays, quality_flow, quality_shift
 from oncosieve.report.parts import Section
+from oncosieve.report.quality_findings import Findings
 from oncosieve.report.results import Results
 
+TOPICS = (
+    quality_flow.flow,
+    quality_flow.independence,
+    quality_flow.shared_between_validations,
+    quality_arrays.arrays,
+    quality_shift.confounding,
+    quality_shift.shifts,
+)
 
-def section(results: Results) -> Section | None:
-    return None
+
+@lru_cache(maxsize=1)
+def _findings(results: Results) -> list[Findings]:
+    return [topic(results) for topic in TOPICS]
+
+
+def section(results: Results) -> Section:
+    found = _findings(results)
+    clear = " ".join(sentence for findings in found for sentence in findings.clear)
+    parts = [part() if callable(part) else part for findings in found for part in findings.parts]
+    return Section("Quality control", [clear, *parts] if clear else parts)
+
+
+def cautions(results: Results) -> list[str]:
+    return [caution for findings in _findings(results) for caution in findings.cautions]
