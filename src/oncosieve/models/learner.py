@@ -106,6 +106,10 @@ class Sweep(ABC):
     def freeze(self, fit: int) -> Callable[[], Fitted]:
         """Capture a fit at the current level. Most captures are dropped, so costly work waits for the call."""
 
+    def degrees_of_freedom(self, fit: int) -> float | None:
+        """Of a fit at the current level, intercepts included, where the method has a formula for them."""
+        return None
+
     def details(self, level: int) -> dict[str, Any]:
         """What the report shows of the first fit, as JSON. Asked once, after tuning, and only of a model to lock."""
         return {}

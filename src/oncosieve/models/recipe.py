@@ -94,6 +94,7 @@ class Recipe(Settings):
                 "setting": sweep.setting(choice.level),
                 "curve": search.curve,
                 "inner_deviance": choice.deviance,
+                "degrees_of_freedom": choice.degrees_of_freedom,
                 "details": sweep.details(choice.level) if for_new_samples else {},
             }
             model = Model(

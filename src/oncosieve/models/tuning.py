@@ -57,6 +57,7 @@ class Choice:
     """What the resample's own fit gives its training samples, calibrated."""
     held_out_scores: Floats
     """What each training sample gets from the inner fit that did not see it, calibrated."""
+    degrees_of_freedom: float | None
 
 
 @dataclass(eq=False)
@@ -80,7 +81,15 @@ class Search:
         self.curve.append({**sweep.setting(level), "deviance": deviance})
         if self.best is None or deviance < self.best.deviance - LEAST_GAIN * abs(self.best.deviance):
             own = calibration(scores[self.own_fit])
-            self.best = Choice(level, deviance, calibration, sweep.freeze(self.own_fit), own, held_out)
+            self.best = Choice(
+                level,
+                deviance,
+                calibration,
+                sweep.freeze(self.own_fit),
+                own,
+                held_out,
+                sweep.degrees_of_freedom(self.own_fit),
+            )
 
 
 def tune(learner: Learner, sweep: Sweep, searches: list[Search], outcome: Outcome) -> Iterator[Choice]:

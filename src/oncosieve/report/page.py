@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from oncosieve.io.atomic import replacing
-from oncosieve.report import methods, performance, quality, samples, screen, signature
+from oncosieve.report import clinical, estimators, methods, paths, performance, quality, samples, screen, signature
 from oncosieve.report.canvas import house_style
 from oncosieve.report.results import Results
 from oncosieve.report.verdict import judge
@@ -17,8 +17,11 @@ SECTIONS = (
     quality.section,
     screen.section,
     performance.risk_section,
+    estimators.section,
     signature.section,
+    paths.section,
     performance.validation_section,
+    clinical.section,
     methods.section,
 )
 

@@ -1,0 +1,8 @@
+"""The section on other estimates of risk, the permutation test and the learning curve."""
+
+from oncosieve.report.parts import Section
+from oncosieve.report.results import Results
+
+
+def section(results: Results) -> Section | None:
+    return None
