@@ -1,6 +1,6 @@
 """Predictions for samples that their model never saw. Every estimate of risk is a reduction over these."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 from oncosieve.data.arrays import Floats, Ints, Mask
 from oncosieve.data.cohort import Cohort
 from oncosieve.io.atomic import replacing
+from oncosieve.models.model import Model
 from oncosieve.models.recipe import Recipe
 from oncosieve.stats.resampling import cross_validation
 
@@ -27,6 +28,11 @@ class HeldOut:
     inner_deviance: Floats
     """How the model fared within its own training samples, on which `selected` chooses."""
 
+    @property
+    def fits(self) -> Ints:
+        """Numbers the fitted models from 0, in the order of the plan."""
+        return np.cumsum(np.append(0, (np.diff(self.repeat) != 0) | (np.diff(self.fold) != 0)))
+
     @classmethod
     def joined(cls, parts: Sequence["HeldOut"]) -> "HeldOut":
         return cls(*(np.concatenate([getattr(part, each.name) for part in parts], axis=-1) for each in fields(cls)))
@@ -44,7 +50,14 @@ class HeldOut:
             np.savez(stream, **vars(self))
 
 
-def cross_validate(recipe: Recipe, cohort: Cohort, folds: int, seed: int, repeats: Iterable[int]) -> HeldOut:
+def cross_validate(
+    recipe: Recipe,
+    cohort: Cohort,
+    folds: int,
+    seed: int,
+    repeats: Iterable[int],
+    on_fit: Callable[[Model], None] = lambda _: None,
+) -> HeldOut:
     """Refit the whole recipe on every training set of these repeats. Repeats and folds count from 1."""
     plan = {
         resample: (repeat, fold)
@@ -53,6 +66,7 @@ def cross_validate(recipe: Recipe, cohort: Cohort, folds: int, seed: int, repeat
     }
     parts = []
     for resample, (model, prediction) in zip(plan, recipe.fit_and_test(cohort, list(plan)), strict=True):
+        on_fit(model)
         samples = np.flatnonzero(resample.test)
         of_fit = (*plan[resample], model.predictor.converged, model.training["inner_deviance"])
         repeat, fold, converged, inner = (np.full(len(samples), each) for each in of_fit)

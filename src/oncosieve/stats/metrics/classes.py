@@ -45,13 +45,13 @@ def balanced_error(scored: Scored, classes: Classes, wrong: Mask) -> Estimate:
 def brier(scored: Scored, classes: Classes) -> Estimate:
     """Squared error of the positive class's probability; for several classes, summed over them all."""
     most = 1.0 if classes.kind == "binary" else 2.0
-    squares = np.square(scored.prediction.values - classes.indicators).sum(axis=0) * most / 2
+    squares = np.square(scored.prediction.values[: len(classes.labels)] - classes.indicators).sum(axis=0) * most / 2
     return scored.mean_loss(squares, bad_miss=0.8 * most, most=most)
 
 
 def deviance(scored: Scored, classes: Classes) -> Estimate:
     """Minus twice the mean log probability of the true class."""
-    of_truth = (scored.prediction.values * classes.indicators).sum(axis=0)
+    of_truth = (scored.prediction.values[: len(classes.labels)] * classes.indicators).sum(axis=0)
     return scored.mean_loss(-2 * np.log(np.maximum(of_truth, LEAST_PROBABILITY)), bad_miss=-2 * np.log(0.02))
 
 
