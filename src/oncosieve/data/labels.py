@@ -1,5 +1,6 @@
-"""When two spellings are the same label."""
+"""When two spellings are the same label. Ids are literal: those that only look alike are explained, not matched."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -8,7 +9,7 @@ from oncosieve.data.arrays import Names, as_names
 
 # Not `none`, `-` or `unknown`, which may well be classes. The bracketed ones and `'--` are TCGA's.
 MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "#n/a", "#na", "nan", "null", "<na>", ".", "?", "missing", "--", "'--", "---"}
+    {"", "na", "n/a", "n.a", "#n/a", "#na", "nan", "null", "<na>", ".", "?", "missing", "--", "'--", "---"}
     | {"not available", "[not available]", "[not applicable]", "[not evaluated]", "[unknown]"}
 )
 _TRUTHS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
@@ -22,8 +23,9 @@ def trimmed(text: str) -> str:
 
 
 def folded(label: str) -> str:
-    """Without its letter case and stray spaces."""
-    return " ".join(unicodedata.normalize("NFKC", label).split()).casefold()
+    """Without its letter case, stray spaces and a full stop after a word."""
+    text = " ".join(unicodedata.normalize("NFKC", label).split()).casefold()
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
 
 
 def bare(name: str) -> str:
@@ -40,6 +42,23 @@ def one_spelling(cells: Names) -> Names:
     ranked = sorted(Counter(cells).items(), key=lambda entry: (-entry[1], entry[0]), reverse=True)
     chosen = {folded(label): " ".join(label.split()) for label, _ in ranked}
     return as_names(chosen[folded(cell)] for cell in cells)
+
+
+def loose(name: str) -> str:
+    """Without what R and spreadsheets change: case, punctuation, leading zeros, an X before a digit, a `.0`."""
+    return re.sub(r"^x(?=\d)|(?:(?<=^x)|(?<!\d))0+(?=\d)", "", bare(re.sub(r"(?i)\.(?:0|cel|bam)(?:\.gz)?$", "", name)))
+
+
+def near_matches(absent: Iterable[str], unused: Iterable[str]) -> str:
+    """A sentence on the absent ids that resemble unused ones, or nothing."""
+    spelled = {loose(name): name for name in unused}
+    pairs = [f"{name!r} and {spelled[loose(name)]!r}" for name in absent if loose(name) in spelled]
+    if not pairs:
+        return ""
+    return (
+        f" {len(pairs):,} differ only in spelling, as do {'; '.join(pairs[:3])}. Ids must match exactly, and R and "
+        "spreadsheets often change their dashes, spaces and leading zeros."
+    )
 
 
 def _as_yaml_reads(label: str) -> str | float:

@@ -64,7 +64,9 @@ def worksheet_rows(path: str, name: str, expected: Set[str]) -> Callable[[], Ite
             ]
             if not names:
                 raise InputError(f"{path} has no worksheet {name!r}. {suggest(name, book.sheet_names)}")
-            sheets = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name)).height}
+            sheets = {
+                name: sheet for name in names if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height
+            }
         found, wanted = list(sheets), set(map(folded, expected))
         if len(found) > 1:
             found = [

@@ -44,6 +44,8 @@ def format_of(path: str) -> str:
     for signature, kind in _SIGNATURES.items():
         if start.startswith(signature):
             return kind
+    if not start:
+        raise InputError(f"{path} is empty. Export or download it again.")
     first = next((line for _, line in islice(read_lines(path), 100) if line.strip()), "").lstrip('"')
     return "geo" if first.startswith(("!Series_", "!Sample_")) else "gct" if first[:4] in {"#1.2", "#1.3"} else "text"
 

@@ -7,11 +7,14 @@ from itertools import takewhile
 import numpy as np
 
 from oncosieve.data.arrays import CHUNK_CELLS, Floats, Matrix
-from oncosieve.data.labels import folded, is_missing, trimmed
+from oncosieve.data.labels import bare, folded, is_missing, trimmed
 from oncosieve.errors import InputError, listed
 from oncosieve.io import limits
 from oncosieve.io.delimited import HEAD_CHARACTERS, HEAD_ROWS, LEAST_HEAD_ROWS, Row
-from oncosieve.io.numbers import BadCell, NumberStyle, is_number
+from oncosieve.io.identity import ID_HEADINGS
+from oncosieve.io.numbers import BadCell, NumberStyle, is_number, is_text
+
+_ID_LIKE = {*ID_HEADINGS, "gene", "name", "symbol"}
 
 
 def single(values: Floats) -> Matrix:
@@ -126,7 +129,10 @@ def _extent(cells: list[str]) -> int:
 def _header_place(rows: list[list[str]], expected: Set[str], numeric: bool) -> int:
     """Titles are narrower than the table. Among the wide rows at the top, the expected names decide."""
     widest = max(map(_filled, rows))
-    first = next(place for place, cells in enumerate(rows) if 2 * _filled(cells) + (cells[0] == "") > widest)
+    unnamed_ids = numeric and widest == 2  # as when R writes one sample
+    first = next(
+        place for place, cells in enumerate(rows) if 2 * _filled(cells) + (unnamed_ids or not cells[0]) > widest
+    )
 
     def wordy(place: int) -> bool:
         return not any(map(is_number, rows[place]))
@@ -164,6 +170,13 @@ def find_grid(path: str, source: Callable[[], Iterator[Row]], expected: Set[str]
         # R leaves out the heading of the row names, and a spreadsheet then pads that header at its end.
         beyond = any(_extent(cells) == named + 1 for cells in head)
         if (numeric and header[0] in expected) or (beyond and len(header) < min(map(len, head))):
+            # R's first heading may well be `gene`, but then it stands over names or beside row numbers.
+            plausible = any(map(is_text, (cell for cells in head for cell in cells[1:2])))
+            if bare(header[0]) in _ID_LIKE and not plausible and not all(cells[0].isdigit() for cells in head):
+                raise InputError(
+                    f"{path}: the rows have one cell more than the header. Look for a lost heading, or for decimal "
+                    "commas between commas."
+                )
             header, named = ["", *header], named + 1
     header = header[: max(named, *map(_extent, head))]
     head = [cells[: len(header)] + [""] * (len(header) - len(cells)) for cells in head]

@@ -49,14 +49,14 @@ class H5ad:
         self.path, self._layer, self._request = path, layer, request
         self._samples = h5ad_columns(path)[""]
         self.notes: list[str] = []
-        self.size = 0
+        self.features: list[str] = []
 
     def samples(self, quickly: bool = False) -> list[str]:
         return self._samples
 
     def read(self) -> Block:
         var = h5ad_columns(self.path, "var")
-        self.size = len(var[""])
+        self.features = var[""]
         rows, columns = (
             wanted_places(var[""], self._request.features),
             wanted_places(self._samples, self._request.samples),
@@ -72,13 +72,13 @@ class H5ad:
                 raise InputError(f"{self.path} has no matrix {name!r}; name a layer after `#`. {suggest(name, others)}")
             sparse = not hasattr(matrix, "shape")
             matrix = sparse_dataset(matrix) if sparse else matrix
-            if matrix.shape != (len(self._samples), self.size):
+            if matrix.shape != (len(self._samples), len(self.features)):
                 raise ValueError("its matrix does not fit `obs` and `var`")
             if sparse and matrix.format == "csc":
                 for part in chunks(len(rows), len(self._samples), 8 * CHUNK_CELLS):
                     values[part] = single(matrix[:, rows[part]].toarray()[columns].T)
             else:
-                for part in chunks(len(columns), self.size, 32 * CHUNK_CELLS):
+                for part in chunks(len(columns), len(self.features), 32 * CHUNK_CELLS):
                     piece = matrix[columns[part]]
                     values[:, part] = single((piece.toarray() if sparse else piece).take(rows, axis=1)).T
         symbol = symbol_column(list(var))

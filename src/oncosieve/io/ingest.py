@@ -8,7 +8,7 @@ import numpy as np
 from oncosieve.data.arrays import Ints, Mask, Names
 from oncosieve.data.block import Block
 from oncosieve.data.cohort import COVARIATES, ONLY_LAYER, Cohort
-from oncosieve.data.labels import folded, is_missing
+from oncosieve.data.labels import folded, is_missing, near_matches
 from oncosieve.errors import InputError, listed, suggest
 from oncosieve.io import limits
 from oncosieve.io.annotation import read_symbols
@@ -16,7 +16,6 @@ from oncosieve.io.assay import check_assay
 from oncosieve.io.clinical import read_covariates, read_roles
 from oncosieve.io.features import read_block
 from oncosieve.io.formats import check_files, open_grid, open_table
-from oncosieve.io.identity import near_matches
 from oncosieve.io.outcomes import read_outcome
 from oncosieve.io.sheet import Sheet, read_sheet
 from oncosieve.io.sources import Ingest

@@ -2,24 +2,29 @@
 
 from collections.abc import Set
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
+
+import numpy as np
 
 from oncosieve.data.arrays import as_names
 from oncosieve.data.block import Block
-from oncosieve.data.labels import bare, folded, trimmed
+from oncosieve.data.labels import bare, folded, loose
 from oncosieve.errors import InputError, listed, suggest
 from oncosieve.io.annotation import SYMBOLS, symbol_column
 from oncosieve.io.grid import Grid
-from oncosieve.io.identity import loose
+from oncosieve.io.identity import ID_HEADINGS
 from oncosieve.io.numbers import is_number, is_text
 from oncosieve.io.table import Request
 
 _QUICK_BYTES = 32_000_000
-_IDS = {"id", "idref", "feature", "featureid", "geneid", "probe", "probeid", "probesetid", "sample", "sampleid"}
+_MOST_RIVALS = 20
+_NAMING = {*ID_HEADINGS, *SYMBOLS, "name", "iid", "entrez", "entrezid", "entrezgene", "entrezgeneid"}
+_ROW_NUMBERS = {"", "x", "v1", "unnamed0", "index", "idx", "row", "no"}
 # Beside samples, these are not samples, though they may hold numbers.
 _ABOUT_FEATURES = {
-    *SYMBOLS,
-    *("name", "description", "geneid", "entrez", "entrezid", "entrezgene", "entrezgeneid", "length", "genelength"),
+    *_NAMING - {"sample", "sampleid"},
+    *("description", "length", "genelength"),
     *("chr", "chrom", "chromosome", "start", "end", "strand", "pos", "position", "mz", "rt"),
 }
 _PLINK_RAW = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
@@ -34,7 +39,8 @@ class GridTable:
 
     def __init__(self, grid: Grid, request: Request) -> None:
         self._grid, self._request = grid, request
-        self.path, self.notes, self.size = grid.path, grid.notes, 0
+        self.path, self.notes = grid.path, grid.notes
+        self.features: list[str] = []
         self._in_rows = self._features_in_rows()
         self._across, self._down = request.samples, request.features
         if not self._in_rows:
@@ -47,50 +53,60 @@ class GridTable:
         head = self._grid.head
         return not any(is_number(cells[column]) for cells in head) and any(is_text(cells[column]) for cells in head)
 
+    def _may_be_ids(self, column: int) -> bool:
+        return bare(self._grid.header[column]) in _NAMING or any(is_text(cells[column]) for cells in self._grid.head)
+
+    def _usual_id(self, measured: Set[str]) -> int:
+        """The first column, unless it is empty, numbers the rows or holds measurements."""
+        header = self._grid.header
+        free = (column for column, name in enumerate(header) if name not in measured and any(self._column(column)))
+        if header[0] in measured:
+            if found := list(filter(self._may_be_ids, free)):
+                return max(found, key=lambda column: (bare(header[column]) in ID_HEADINGS, column))
+        elif (first := next(free, None)) is not None:
+            cells, second, last = self._column(first), next(free, first), len(header) - 1
+            if bare(header[first]) in _ROW_NUMBERS and _counts_rows(cells):
+                # A column of classes, beside samples that are really called 1, 2 and 3, repeats itself.
+                distinct = 2 * len(set(self._column(second))) > len(cells)
+                return second if distinct and self._may_be_ids(second) else first
+            fractions = not self._may_be_ids(first) and not all(map(str.isdigit, cells))
+            return last if fractions and header[last] not in measured and self._may_be_ids(last) else first
+        raise InputError(f"{self.path} has no column of ids. Put them in its first column.")
+
+    def _rivals(self, usual: int) -> list[int]:
+        others = (column for column in range(len(self._grid.header)) if column != usual and self._may_be_ids(column))
+        return [usual, *islice(others, _MOST_RIVALS)]
+
+    def _hits(self, columns: list[int], known: Set[str]) -> list[int]:
+        """How many of the known ids each column holds, which takes a pass over the file."""
+        return [len(known & set(ids)) for ids in self._grid.texts(columns)]
+
     def _features_in_rows(self) -> bool:
         grid, request = self._grid, self._request
         if grid.first_sample or request.features_in:
             return bool(grid.first_sample) or request.features_in == "rows"
         if not (known := request.listed or request.features):
             return True
-        across = known.intersection(grid.header)
-        if not across:  # ids that nearly match are explained later, once it is clear where they are
-            near = set(map(loose, known))
-            in_header = sum(loose(name) in near for name in grid.header[1:]) * len(grid.head)
-            in_header -= sum(loose(name) in near for name in self._column(0)) * len(grid.header)
-            samples_across = in_header > 0 and not known.intersection(self._column(self._usual_id(set())))
-            return samples_across == bool(request.listed)
-        first = self._usual_id(set())
-        if all(map(is_number, across)) or known.intersection(self._column(first)):
-            down = known.intersection(grid.texts([first])[0])
-            if len(down) == len(across):
+        across, first = known.intersection(grid.header), self._usual_id(set())
+        if across:
+            down = 0
+            if 2 * len(across) < len(known) or all(map(is_number, across)) or known & set(self._column(first)):
+                columns = self._rivals(first)
+                if all(map(is_number, across)) or any(known & set(self._column(column)) for column in columns):
+                    down = max(self._hits(columns, known))
+            if down == len(across):
                 raise InputError(
                     f"{self.path} has the ids {listed(sorted(across), most=3)} both in its header and in its first "
                     "column. Say `features_in: rows` or `columns` for this cohort, or give the samples other ids."
                 )
-            if len(down) > len(across):
-                return not request.listed
-        return bool(request.listed)
-
-    def _usual_id(self, measured: Set[str]) -> int:
-        """The first column, unless it is empty, numbers the rows or holds measurements."""
-        header = self._grid.header
-        free = (column for column, name in enumerate(header) if name not in measured and any(self._column(column)))
-        if (first := next(free, None)) is None or (first and header[0] in measured and is_number(header[first])):
-            raise InputError(f"{self.path} has no column of ids. Put them in its first column.")
-        cells = self._column(first)
-        counter = _counts_rows(cells)
-        fractions = any(is_number(cell) and not cell.isdigit() for cell in cells)
-        if bare(header[first]) in _IDS or not (counter or fractions or header[0] in measured):
-            return first
-        rest = [column for column in free if bare(header[column]) in _IDS or self._is_text(column)]
-        if counter:  # a column of classes beside samples called 1, 2, 3 is no column of ids
-            rest = [column for column in rest if 2 * len(set(self._column(column))) > len(cells) + 2 * (len(cells) > 2)]
-        elif self._is_text(first):
-            rest.insert(0, first)
-        elif not rest and header[0] in measured and self._in_rows:
-            raise InputError(f"{self.path} has no column of ids. Put them in its first column.")
-        return min(rest, key=lambda column: bare(header[column]) not in _IDS, default=first)
+            known_across = len(across) > down
+        elif known & set(self._column(first)):
+            known_across = False
+        else:  # ids that nearly match are explained later, once it is clear where they are
+            near = set(map(loose, known))
+            shares = [np.mean([loose(name) in near for name in ids]) for ids in (grid.header, self._column(first))]
+            known_across = shares[0] > shares[1]
+        return known_across == bool(request.listed)
 
     @cached_property
     def _id(self) -> int:
@@ -100,19 +116,12 @@ class GridTable:
                 wrong = request.feature_id
                 raise InputError(f"{self.path} has no column {wrong!r} for `feature_id`. {suggest(wrong, grid.header)}")
             return names.index(folded(request.feature_id))
-        usual = 0 if grid.first_sample else self._usual_id((request.listed if self._in_rows else self._across) or set())
+        measured = request.listed if self._in_rows else request.features
+        usual = 0 if grid.first_sample else self._usual_id(measured or set())
         known = request.features if self._in_rows else request.listed
-        if not known or known.issuperset(map(trimmed, self._column(usual))):
+        if not known or known.issuperset(self._column(usual)) or len(columns := self._rivals(usual)) == 1:
             return usual
-        others = [
-            column
-            for column, name in enumerate(grid.header)
-            if column != usual and (bare(name) in _IDS or name == "IID" or self._is_text(column))
-        ][:20]
-        if not others:
-            return usual
-        hits = [len(known.intersection(ids)) for ids in grid.texts([usual, *others])]
-        return [usual, *others][hits.index(max(hits))]
+        return columns[np.argmax(self._hits(columns, known))]
 
     @cached_property
     def _kinds(self) -> tuple[list[int], list[int]]:
@@ -127,11 +136,13 @@ class GridTable:
                 continue
             if name in named or self._grid.first_sample:
                 measured.append(column)
-            elif (self._in_rows and bare(name) in _ABOUT_FEATURES) or (not name and column < self._id):
+            elif (bare(name) in _ROW_NUMBERS and column < self._id) or (
+                self._in_rows and bare(name) in _ABOUT_FEATURES
+            ):
                 continue
             elif self._is_text(column) or not (name or any(self._column(column))):
                 wordy.append(column)
-            elif column or not _counts_rows(self._column(column)):
+            else:
                 measured.append(column)
         return measured, wordy
 
@@ -170,9 +181,9 @@ class GridTable:
         down, across = as_names(ids)[kept], as_names(header[column] for column in numbers)
         values = values.reshape(len(down), len(across))
         if not self._in_rows:
-            self.size, self._row_ids = len(measured), ids
+            self.features, self._row_ids = [header[column] for column in measured], ids
             return Block(values.T, across, down, self.path)
-        self.size, annotation = len(ids), {}
+        self.features, annotation = ids, {}
         # A description serves only where it is short enough to be a symbol, as in many GCT files.
         if extra and (bare(header[extra[0]]) in SYMBOLS or max(map(len, texts[-1])) <= 30):
             annotation["symbol"] = as_names(texts[-1])[kept]

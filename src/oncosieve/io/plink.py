@@ -44,7 +44,7 @@ class Plink:
         self.path, self._bim, self._fam = plink_files(path)
         self._request, self._samples = request, fam_columns(self._fam)["sample"]
         self.notes: list[str] = []
-        self.size = 0
+        self.features: list[str] = []
 
     def samples(self, quickly: bool = False) -> list[str]:
         return self._samples
@@ -53,7 +53,6 @@ class Plink:
         from bed_reader import open_bed
 
         snps = np.array(list(_six_fields(self._bim)), object).reshape(-1, 6)
-        self.size = len(snps)
         if Path(self.path).stat().st_size != 3 + len(snps) * -(-len(self._samples) // 4) or not len(snps):
             raise InputError(
                 f"{self.path} is not the size that the {len(snps):,} SNPs of {self._bim} and the "
@@ -63,7 +62,8 @@ class Plink:
             snps[snp, 1] = ":".join([snps[snp, 0], snps[snp, 3], *sorted(snps[snp, 4:])])
         if len(unnamed):
             self.notes.append(f"{self._bim}: {len(unnamed):,} SNPs without an id are named by position and alleles.")
-        rows = wanted_places(snps[:, 1], self._request.features)
+        self.features = snps[:, 1].tolist()
+        rows = wanted_places(self.features, self._request.features)
         columns = wanted_places(self._samples, self._request.samples)
         limits.check_shape(self.path, len(rows), len(columns))
         with limits.reading(self.path, "PLINK genotypes"):

@@ -26,8 +26,8 @@ class Request:
 class FeatureTable(Protocol):
     path: str
     notes: list[str]
-    size: int
-    """How many features it holds, wanted or not. Known after `read`."""
+    features: list[str]
+    """The ids of all its features, wanted or not. Known after `read`."""
 
     def samples(self, quickly: bool = False) -> list[str] | None:
         """The ids of all its samples. `quickly` gives None in place of a pass over a large file."""

@@ -1,5 +1,6 @@
 """A locked model on new files."""
 
+import sys
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -7,12 +8,12 @@ import numpy as np
 
 from oncosieve.data.block import Block
 from oncosieve.data.cohort import COVARIATES, ONLY_LAYER
+from oncosieve.data.labels import near_matches
 from oncosieve.errors import InputError, listed, suggest
 from oncosieve.io.assay import check_assay
 from oncosieve.io.clinical import read_covariates, read_role
 from oncosieve.io.features import read_block
 from oncosieve.io.formats import check_files, open_table
-from oncosieve.io.identity import near_matches
 from oncosieve.io.ingest import match_samples
 from oncosieve.io.results import Table, stack
 from oncosieve.io.sheet import Sheet, has_own_sheet, read_sheet
@@ -20,6 +21,13 @@ from oncosieve.io.sources import CohortSource, Inputs
 from oncosieve.io.table import Request
 from oncosieve.models.locked import load_model
 from oncosieve.models.model import Model
+
+_TELLING_FEATURES = 20
+
+
+def _tell(notes: list[str]) -> None:
+    for note in notes:
+        print(f"Note: {note}", file=sys.stderr)
 
 
 def _by_layer(arguments: list[str], layers: Collection[str], needed: Collection[str]) -> dict[str, str]:
@@ -45,15 +53,22 @@ def _read_layer(model: Model, inputs: Inputs, layer: str, path: str, sheet: Shee
         request = replace(request, samples=frozenset(sheet.ids), listed=sheet.listed)
     table = open_table(path, request)
     block = read_block(table, inputs.collapse_rule(layer))
+    _tell(table.notes)
     if sheet:
         match_samples(sheet, table.path, table.samples() or [], False, "or remove those rows")
     if needed is None:
         return block
-    block = block.select(needed)
-    if (empty := np.isnan(block.values).all(axis=0)).any() and len(needed) in {table.size, max(len(needed), 20)}:
+    if absent := sorted(set(needed) - set(table.features)):
+        raise InputError(
+            f"{table.path} lacks {len(absent):,} of the {len(needed):,} features that the model needs: "
+            f"{listed(absent)}.{near_matches(absent, table.features)} Add them, or refit on the features that it has."
+        )
+    # A few features may all be missing from a sample that was measured, and the model then imputes them.
+    telling = len(needed) >= min(_TELLING_FEATURES, len(table.features))
+    if (empty := np.isnan(block.values).all(axis=0)).any() and telling:
         raise InputError(f"{table.path} has no value for the sample {listed(block.samples[empty])}. Remove it.")
     if inputs.check_assay and layer in inputs.assay:
-        check_assay(block, inputs.assay[layer], table.size)
+        check_assay(block, inputs.assay[layer], len(table.features))
     return block
 
 
@@ -89,7 +104,10 @@ def score_files(model_path: str, features: list[str], samples: str | None) -> Ta
         blocks = {layer: replace(block, batches=batches) for layer, block in blocks.items()}
     if sheet and covariates:
         blocks[COVARIATES] = read_covariates(sheet, covariates, inputs.columns.categorical)
-    return stack([{"sample": first.samples} | model.predict(blocks).columns()])
+    prediction = model.predict(blocks)
+    for layer in model.inputs:
+        _tell(model.chains[layer].remarks(blocks[layer]))
+    return stack([{"sample": first.samples} | prediction.columns()])
 
 
 def _adjusts_batches(model: Model) -> bool:

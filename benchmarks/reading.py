@@ -1,0 +1,86 @@
+"""Reading a whole cohort beside a bare pyarrow read of its table, each in a fresh process on one thread.
+
+python -m benchmarks.reading [CASE ...] [--sizes 500x20000 500x200000] [--runs 3]
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import csv, parquet
+
+from benchmarks.harness import print_row, simulate
+from oncosieve.data.cohort import ONLY_LAYER
+
+CASES = {"tsv": "rows.tsv", "gzip": "rows.tsv.gz", "wide": "columns.tsv", "parquet": "rows.parquet"}
+# Not `harness.timed`, whose imports would count towards the peak memory.
+MEASURE = """
+import json, re, sys, time
+import pyarrow as pa
+from pyarrow import csv, parquet
+from oncosieve.io.ingest import read_cohort
+from oncosieve.io.sources import Ingest
+
+who, table, sheet, runs = sys.argv[1:]
+pa.set_cpu_count(1)
+outcome, source = {"type": "multiclass", "column": "class"}, {"features": table, "samples": sheet}
+ingest, seconds = Ingest.model_validate({"assay": "log", "outcome": outcome, "source": source}), []
+for _ in range(int(runs)):
+    started = time.perf_counter()
+    if who == "oncosieve":
+        read_cohort(ingest, discovery=True)
+    elif table.endswith(".parquet"):
+        parquet.read_table(table, use_threads=False)
+    else:
+        options = csv.ReadOptions(use_threads=False, block_size=1 << 24)
+        csv.read_csv(table, options, csv.ParseOptions(delimiter="\\t"))
+    seconds.append(time.perf_counter() - started)
+print(json.dumps([min(seconds), int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1000]))
+"""
+
+
+def write_table(block, path: Path) -> None:
+    wide = path.name.startswith("columns")
+    ids, names, columns = (
+        (block.samples, block.features, block.values) if wide else (block.features, block.samples, block.values.T)
+    )
+    table = pa.table([ids, *columns], ["id", *names])
+    if path.suffix == ".parquet":
+        parquet.write_table(table, path)
+        return
+    with pa.output_stream(path) as stream:
+        stream.write(("\t".join(table.column_names) + "\n").encode())
+        csv.write_csv(table, stream, csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none"))
+
+
+def measure(who: str, table: Path, sheet: Path, runs: int) -> list[float]:
+    return json.loads(subprocess.check_output([sys.executable, "-c", MEASURE, who, table, sheet, str(runs)]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=list(CASES), help=" ".join(CASES))
+    parser.add_argument("--sizes", nargs="+", default=["500x20000"], help="samples x features")
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_args()
+    print_row(["file", "size", "oncosieve, s", "pyarrow, s", "ratio", "peak MB", "allowed MB"])
+    for size in arguments.sizes:
+        cohort = simulate(*map(int, size.split("x")))
+        block, classes = cohort.blocks[ONLY_LAYER], cohort.outcome.columns()["observed"]
+        with tempfile.TemporaryDirectory() as folder:
+            sheet = Path(folder, "samples.tsv")
+            sheet.write_text("sample\tclass\n" + "".join(cohort.samples + "\t" + classes + "\n"))
+            for case in arguments.cases:
+                write_table(block, table := Path(folder, CASES[case]))
+                (ours, peak), (bare, _) = (measure(who, table, sheet, arguments.runs) for who in ("oncosieve", "bare"))
+                print_row(
+                    [case, size, ours, bare, ours / bare, round(peak), round(4 * block.values.nbytes / 1e6 + 500)]
+                )
+
+
+if __name__ == "__main__":
+    main()
