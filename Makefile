@@ -16,7 +16,7 @@ run: $(READY)
 	$(BIN)/snakemake --cores $(CORES)
 
 test: $(READY)
-	$(BIN)/pytest --quiet --numprocesses $(CORES)
+	$(BIN)/pytest --quiet --numprocesses $(CORES) --dist loadgroup
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -15,6 +15,7 @@ from oncosieve.data.cohort import ONLY_LAYER, Cohort
 from oncosieve.data.kinds import CLASSES
 from oncosieve.data.quantities import Continuous, Count
 from oncosieve.data.survival import Survival
+from oncosieve.models.learner import Batch
 from oncosieve.models.recipe import Recipe
 
 ROOT = Path(__file__).parents[1]
@@ -114,3 +115,8 @@ def run_study(folder, config, *arguments, cores=2, check=True, **options):
 
 def read_result(folder, name, study="demo"):
     return pd.read_csv(folder / "results" / study / name, sep="\t")
+
+
+def batch_of(cohort, weights):
+    block, weights = cohort.blocks[ONLY_LAYER], np.atleast_2d(weights).astype(float)
+    return Batch(block, np.zeros(len(block.features), bool), cohort.outcome, cohort.units, weights, range(len(weights)))

@@ -1,0 +1,67 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from oncosieve.data.cohort import ONLY_LAYER
+from oncosieve.models.locked import model_hash
+from oncosieve.models.tuning import Fits
+from oncosieve.stats.resampling import cross_validation, whole_cohort
+from tests.studies import recipe_of, simulated
+
+LEARNERS = [
+    {"method": "lasso"},
+    {"method": "ridge"},
+    {"method": "random_forest", "trees": 20},
+    {"method": "svm", "kernel": "gaussian"},
+    {"method": "lasso", "top": 10},
+    {"method": "svm", "top": 10},
+]
+LEARNING_STEPS = ["quantile", {"variance_filter": {"top": 150}}, "standardize", "impute"]
+
+
+@pytest.mark.parametrize("steps", [["impute"], LEARNING_STEPS], ids=["shared matrix", "refitted matrix"])
+@pytest.mark.parametrize("learner", LEARNERS, ids=str)
+def test_changing_held_out_samples_leaves_that_folds_model_identical(learner, steps):
+    """The folds are solved together here, and the other folds do train on the changed samples."""
+    cohort, recipe = simulated(samples=40, features=200), recipe_of(learner, steps)
+    plan, block = cross_validation(cohort, 5, seed=1, repeat=1), cohort.blocks[ONLY_LAYER]
+    values = block.values.copy()
+    values[:, plan[2].test] = 40 - 4 * values[::-1, plan[2].test]
+    changed = replace(cohort, blocks={ONLY_LAYER: block.with_values(values)})
+    before, after = ([model_hash(model) for model, _ in recipe.fit_and_test(each, plan)] for each in (cohort, changed))
+    assert [first == second for first, second in zip(before, after, strict=True)] == [False, False, True, False, False]
+
+
+@pytest.mark.parametrize("learner", LEARNERS, ids=str)
+def test_a_fold_predicts_what_a_model_locked_on_its_training_set_would(learner):
+    cohort, recipe = simulated("multiclass", samples=45, features=200), recipe_of(learner, LEARNING_STEPS)
+    plan = cross_validation(cohort, 5, seed=1, repeat=1)
+    _, prediction = list(recipe.fit_and_test(cohort, plan))[3]
+    locked = recipe.fit(cohort, plan[3]).predict(cohort.blocks)
+    np.testing.assert_allclose(prediction.values, locked.values[:, plan[3].test], atol=1e-9)
+
+
+def test_ten_folds_share_their_inner_fits():
+    fits = Fits(cross_validation(simulated(), 10, seed=1, repeat=1), out_of_bag=False)
+    assert len(fits.seeds) == 10 + 45
+    for search in fits.searches:
+        training = np.flatnonzero(search.counts)
+        assert not fits.weights[search.judges[training], training].any()
+        assert not fits.weights[search.judges[training]][:, search.counts == 0].any()
+
+
+def test_a_model_needs_only_the_features_that_reach_it():
+    cohort = simulated()
+    for steps, needed in [(["standardize", "impute"], 5), (["quantile"], 60)]:
+        model = recipe_of({"method": "ridge", "top": 5}, steps).fit(cohort, whole_cohort(cohort, 5, 1))
+        assert (len(model.features), len(model.inputs[ONLY_LAYER])) == (5, needed)
+
+
+@pytest.mark.parametrize("learner", LEARNERS, ids=str)
+def test_constant_features_give_the_class_shares(learner):
+    cohort = simulated(features=12)
+    flat = replace(cohort, blocks={ONLY_LAYER: cohort.blocks[ONLY_LAYER].with_values(np.ones((12, 48), np.float32))})
+    model = recipe_of(learner).fit(flat, whole_cohort(flat, 5, 1))
+    assert len(model.features) == 0
+    np.testing.assert_allclose(model.predict(cohort.blocks).score, 0.5, atol=0.05)
