@@ -3,7 +3,7 @@ CORES ?= 2
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup run test lint format constraints
+.PHONY: setup run test lint format docs constraints
 
 setup: $(READY)
 
@@ -30,6 +30,9 @@ format: $(READY)
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 	$(BIN)/snakefmt Snakefile workflow
+
+docs: $(READY)
+	$(BIN)/python -m oncosieve.study.reference > docs/config.md
 
 # Pin what is installed now.
 constraints:

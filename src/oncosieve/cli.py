@@ -36,11 +36,18 @@ def predict(model: str, features: list[str], samples: str | None) -> None:
     print_table(score_files(model, features, samples), sys.stdout)
 
 
+def methods() -> None:
+    from oncosieve.study.reference import method_list
+
+    print(method_list())
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="oncosieve", description="Discovery-to-validation biomarker studies.")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("run", help="run a study; every further argument goes to Snakemake")
     commands.add_parser("init", help="write an example study to edit").add_argument("folder", type=Path)
+    commands.add_parser("methods", help="list each method with its outcomes and settings")
     scoring = commands.add_parser("predict", help="print a locked model's predictions as TSV")
     scoring.add_argument("model", help="a model.zip")
     scoring.add_argument("features", nargs="+", help="a table of raw features; for several layers, LAYER=TABLE")
@@ -53,6 +60,6 @@ def main() -> None:
         run(sys.argv[2:])
     arguments = vars(_parser().parse_args())
     try:
-        {"init": init, "predict": predict}[arguments.pop("command")](**arguments)  # type: ignore[operator]
+        {"init": init, "predict": predict, "methods": methods}[arguments.pop("command")](**arguments)  # type: ignore[operator]
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
