@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -95,6 +95,10 @@ class Sweep(ABC):
         """The levels worth trying for this training set."""
         return range(1)
 
+    def branches(self, fit: int) -> list[range]:
+        """For a grid with a second axis: one run of levels for each of its values, ascending. Each is walked anew."""
+        return [self.levels(fit)]
+
     def setting(self, level: int) -> dict[str, float]:
         return {}
 
@@ -109,6 +113,11 @@ class Sweep(ABC):
     def degrees_of_freedom(self, fit: int) -> float | None:
         """Of a fit at the current level, intercepts included, where the method has a formula for them."""
         return None
+
+    def freeze_degrees_of_freedom(self, fit: int) -> Callable[[], float | None]:
+        """Override this if they are costly to count."""
+        degrees = self.degrees_of_freedom(fit)
+        return lambda: degrees
 
     def details(self, level: int) -> dict[str, Any]:
         """What the report shows of the first fit, as JSON. Asked once, after tuning, and only of a model to lock."""
@@ -138,3 +147,11 @@ class Learner(Settings, ABC):
 
     @abstractmethod
     def sweep(self, batch: Batch) -> Sweep: ...
+
+
+class Tunable(Learner, ABC):
+    """A learner whose sweep gives `degrees_of_freedom`, so that any rule can choose its level."""
+
+    tuning: Literal["cv", "one_se", "aic", "bic", "cp", "gcv"] = "cv"
+    """The least inner cross-validated deviance; the simplest model within one standard error of it; or the least
+    AIC, BIC, Mallows' Cp or generalized cross-validation score."""

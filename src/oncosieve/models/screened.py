@@ -27,6 +27,9 @@ class ScreenedSweep(Sweep):
     def levels(self, fit: int) -> range:
         return self._sweeps[fit].levels(0)
 
+    def branches(self, fit: int) -> list[range]:
+        return self._sweeps[fit].branches(0)
+
     def setting(self, level: int) -> dict[str, float]:
         return self._sweeps[0].setting(level)
 
@@ -43,6 +46,13 @@ class ScreenedSweep(Sweep):
             return self._rows[fit][rows], predictor
 
         return in_all_features
+
+    def degrees_of_freedom(self, fit: int) -> float | None:
+        """Enough to rank one screen's models. The screen has used more, so the choice is frozen without them."""
+        return self._sweeps[fit].degrees_of_freedom(0)
+
+    def freeze_degrees_of_freedom(self, fit: int) -> Callable[[], float | None]:
+        return lambda: None
 
     def details(self, level: int) -> dict[str, Any]:
         return self._sweeps[0].details(level)

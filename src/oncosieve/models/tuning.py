@@ -1,15 +1,18 @@
-"""Choosing a learner's level by inner cross-validation, for several resamples at once."""
+"""Choosing a learner's level by inner cross-validation or a criterion, for several resamples at once."""
 
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from oncosieve.data.arrays import Floats, Ints
 from oncosieve.data.outcome import Outcome
 from oncosieve.fitting.calibration import Calibration, calibrate
-from oncosieve.models.learner import Fitted, Learner, Sweep
+from oncosieve.models.criteria import Criterion
+from oncosieve.models.learner import Fitted, Learner, Sweep, Tunable
 from oncosieve.stats.resampling import Resample
 
 # A smaller gain in deviance is solver noise, and no reason to prefer the more flexible model.
@@ -69,40 +72,154 @@ class Search:
     judges: Ints
     """For each training sample, the fit whose score for it is honest."""
     curve: list[dict[str, float]] = field(default_factory=list)
-    best: Choice | None = None
+    """Each level's setting and held-out `deviance`; under a criterion, its value too, where it has one."""
 
-    def judge(self, learner: Learner, sweep: Sweep, level: int, scores: Floats, outcome: Outcome) -> None:
-        held_out = scores[self.judges, :, np.arange(len(self.judges))].T
+    @property
+    def weights(self) -> dict[int, Floats]:
+        """Of each of its fits, its own first."""
+        inner = sorted(set(self.judges.tolist()) - {self.own_fit})
+        return {self.own_fit: self.counts} | {fit: self.counts * (self.judges != fit) for fit in inner}
+
+
+class _Rule(ABC):
+    """Follows one search, and chooses its level."""
+
+    def __init__(self, learner: Learner, sweep: Sweep, search: Search, outcome: Outcome) -> None:
+        self._learner, self._sweep, self._search, self._outcome = learner, sweep, search, outcome
+        self.fits = set(search.weights)
+        self._kept: dict[int, tuple[Choice, Callable[[], float | None]]] = {}
+
+    @abstractmethod
+    def begin(self, branch: int) -> int:
+        """Turn to a branch of the grid. Gives the first level needed."""
+
+    @abstractmethod
+    def judge(self, level: int, scores: Floats) -> bool:
+        """Gives whether to go further."""
+
+    @abstractmethod
+    def choice(self) -> Choice: ...
+
+    def _held_out(self, level: int, scores: Floats) -> tuple[float, Calibration, Floats]:
+        search, outcome = self._search, self._outcome
+        held_out = scores[search.judges, :, np.arange(len(search.judges))].T
         calibration = Calibration.identity(outcome.outputs)
-        if learner.needs_calibration:
-            calibration = calibrate(outcome, held_out, self.counts)
+        if self._learner.needs_calibration:
+            calibration = calibrate(outcome, held_out, search.counts)
             held_out = calibration(held_out)
-        deviance = outcome.deviance(held_out, self.counts)
-        self.curve.append({**sweep.setting(level), "deviance": deviance})
-        if self.best is None or deviance < self.best.deviance - LEAST_GAIN * abs(self.best.deviance):
-            own = calibration(scores[self.own_fit])
-            self.best = Choice(
-                level,
-                deviance,
-                calibration,
-                sweep.freeze(self.own_fit),
-                own,
-                held_out,
-                sweep.degrees_of_freedom(self.own_fit),
-            )
+        deviance = outcome.deviance(held_out, search.counts)
+        if np.isfinite(deviance):
+            search.curve.append({**self._sweep.setting(level), "deviance": deviance})
+        return deviance, calibration, held_out
+
+    def _keep(self, level: int, scores: Floats, deviance: float, calibration: Calibration, held_out: Floats) -> None:
+        own = self._search.own_fit
+        choice = Choice(level, deviance, calibration, self._sweep.freeze(own), calibration(scores[own]), held_out, None)
+        self._kept[level] = choice, self._sweep.freeze_degrees_of_freedom(own)
+
+    def _chosen(self, level: int) -> Choice:
+        choice, count = self._kept[level]
+        return replace(choice, degrees_of_freedom=count())
+
+
+class _LeastDeviance(_Rule):
+    _least = np.inf
+
+    def begin(self, branch: int) -> int:
+        self._levels = self._sweep.branches(self._search.own_fit)[branch]
+        self._least_here, self._best_here = np.inf, self._levels.start
+        return self._levels.start
+
+    def judge(self, level: int, scores: Floats) -> bool:
+        if level not in self._levels:
+            return level < self._levels.start
+        deviance, calibration, held_out = self._held_out(level, scores)
+        if deviance + LEAST_GAIN * abs(deviance) < self._least_here or not self._kept:
+            self._least_here, self._best_here = deviance, level
+            leads = deviance + LEAST_GAIN * abs(deviance) < self._least or not self._kept
+            if leads:
+                self._least, self._best, self._best_branch = deviance, level, self._levels
+            self._note(leads, level, scores, deviance, calibration, held_out)
+        return level + 1 < self._levels.stop and level - self._best_here < self._sweep.patience
+
+    def _note(self, leads: bool, *candidate: Any) -> None:
+        if leads:
+            self._kept.clear()
+            self._keep(*candidate)
+
+    def choice(self) -> Choice:
+        return self._chosen(self._best)
+
+
+class _OneStandardError(_LeastDeviance):
+    def _note(self, leads: bool, *candidate: Any) -> None:
+        self._keep(*candidate)
+
+    def choice(self) -> Choice:
+        best, outcome = self._kept[self._best][0], self._outcome
+        # A fold's deviance is what it adds to that of the others, which suits a partial likelihood too.
+        totals = [
+            (outcome.deviance(best.held_out_scores, weights) * weights.sum(), weights.sum())
+            for weights in self._search.weights.values()
+        ]
+        added, sizes = (np.array(totals[0]) - np.array(totals)[1:]).T
+        error = np.sqrt(np.cov(added / sizes, aweights=sizes, ddof=0) / (len(sizes) - 1)) if len(sizes) > 1 else 0.0
+        near = (level for level, (each, _) in self._kept.items() if each.deviance <= best.deviance + error)
+        return self._chosen(next((level for level in near if level in self._best_branch), self._best))
+
+
+class _LeastCriterion(_Rule):
+    """Every inner fit applies the criterion to its own samples, so that its held-out ones have had no say."""
+
+    def __init__(self, learner: Tunable, sweep: Sweep, search: Search, outcome: Outcome) -> None:
+        super().__init__(learner, sweep, search, outcome)
+        self._name = learner.tuning
+        self._criteria = {fit: Criterion(self._name, outcome, weights) for fit, weights in search.weights.items()}
+        self._points: dict[int, dict[str, float]] = {}
+
+    def begin(self, branch: int) -> int:
+        self._open = {fit: self._sweep.branches(fit)[branch] for fit in self._criteria}
+        return min(levels.start for levels in self._open.values())
+
+    def judge(self, level: int, scores: Floats) -> bool:
+        due = {fit: levels for fit, levels in self._open.items() if level >= levels.start}
+        if due:
+            self._keep(level, scores, *self._held_out(level, scores))
+            if np.isfinite(self._kept[level][0].deviance):
+                self._points[level] = self._search.curve[-1]
+        for fit, levels in due.items():
+            criterion = self._criteria[fit]
+            criterion.add(level, scores[fit], self._sweep.degrees_of_freedom(fit))
+            if level + 1 >= levels.stop or criterion.has_seen_enough():
+                del self._open[fit]
+        return bool(self._open)
+
+    def choice(self) -> Choice:
+        search, own = self._search, self._criteria[self._search.own_fit]
+        for level, value in own.values().items():
+            if np.isfinite(value) and level in self._points:
+                self._points[level][self._name] = value
+        choice = self._chosen(own.best())
+        held_out = choice.held_out_scores.copy()
+        for fit, criterion in self._criteria.items():
+            judged = search.judges == fit
+            held_out[:, judged] = self._kept[criterion.best()][0].held_out_scores[:, judged]
+        return replace(choice, held_out_scores=held_out, deviance=self._outcome.deviance(held_out, search.counts))
+
+
+def _rule(learner: Learner, sweep: Sweep, search: Search, outcome: Outcome) -> _Rule:
+    if not isinstance(learner, Tunable) or learner.tuning == "cv":
+        return _LeastDeviance(learner, sweep, search, outcome)
+    return (_OneStandardError if learner.tuning == "one_se" else _LeastCriterion)(learner, sweep, search, outcome)
 
 
 def tune(learner: Learner, sweep: Sweep, searches: list[Search], outcome: Outcome) -> Iterator[Choice]:
-    """Walk the grid until every search is `patience` levels past its best, or at the end of its own levels."""
-    running = {search: sweep.levels(search.own_fit) for search in searches}
-    fits_of = {search: {search.own_fit, *search.judges.tolist()} for search in searches}
-    level = min(levels.start for levels in running.values())
-    while running:
-        scores = sweep.advance(level, np.array(sorted(set().union(*(fits_of[search] for search in running)))))
-        for search, levels in list(running.items()):
-            if level in levels:
-                search.judge(learner, sweep, level, scores, outcome)
-            if search.best and (level + 1 >= levels.stop or level - search.best.level >= sweep.patience):
-                del running[search]
-        level += 1
-    return (search.best for search in searches if search.best)
+    """Walk each branch of the grid. Cross-validation stops `patience` levels past its best there."""
+    rules = [_rule(learner, sweep, search, outcome) for search in searches]
+    for branch in range(len(sweep.branches(0))):
+        running, level = rules, min(rule.begin(branch) for rule in rules)
+        while running:
+            scores = sweep.advance(level, np.array(sorted(set().union(*(rule.fits for rule in running)))))
+            running = [rule for rule in running if rule.judge(level, scores)]
+            level += 1
+    return (rule.choice() for rule in rules)
