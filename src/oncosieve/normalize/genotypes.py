@@ -119,6 +119,10 @@ class GenotypeFilter(Step):
             kept &= (p_values >= self.hwe) | block.once(_not_diploid)
         return FittedStep(self, block.features).filtering(kept, block)
 
+    def apply(self, fitted: FittedStep, block: Block) -> Block:
+        block.once(_check_genotypes)
+        return block
+
 
 def _check_genotypes(block: Block) -> None:
     if np.fmin.reduce(block.values, axis=None) < 0 or np.fmax.reduce(block.values, axis=None) > 2:
