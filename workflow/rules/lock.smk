@@ -18,8 +18,8 @@ rule lock_model:
 
 rule select_model:
     input:
-        models=expand(rules.lock_model.output.model, model=study.candidates),
-        signatures=expand(rules.lock_model.output.signature, model=study.candidates),
+        models=expand(rules.lock_model.output.model, model=study.eligible),
+        signatures=expand(rules.lock_model.output.signature, model=study.eligible),
     output:
         model=f"{RESULTS}/models/selected/model.zip",
         signature=f"{RESULTS}/models/selected/signature.tsv",
@@ -28,7 +28,7 @@ rule select_model:
     conda:
         ENVIRONMENT
     params:
-        settings={"models": list(study.candidates)},
+        settings={"models": study.eligible},
         code=CODE["modelling"],
     script:
         "../scripts/select_model.py"

@@ -26,6 +26,10 @@ class Response(ABC):
     def values(self, scores: Floats) -> Floats:
         """The rows of a Prediction, from outputs x samples on the scale of the link."""
 
+    def decided(self, values: Floats) -> Floats:
+        """With any further row that only the fitted model can supply."""
+        return values
+
     def score(self, values: Floats) -> Floats:
         return np.asarray(values[0])
 

@@ -61,7 +61,7 @@ class Model:
             rows = response.values(scores, self.predictor.curves(values, response.horizons))
         else:
             rows = response.values(scores)
-        return Prediction(response, rows, self.predictor.bounds(values))
+        return Prediction(response, response.decided(rows), self.predictor.bounds(values))
 
     def signature(self, symbols: Mapping[str, str] | None = None) -> dict[str, Any]:
         """The columns of the signature's table, most influential feature first."""

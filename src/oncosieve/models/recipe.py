@@ -5,11 +5,14 @@ from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
+from pydantic import Field
 
+from oncosieve.data.classes import Classes
 from oncosieve.data.cohort import COVARIATES, Cohort
 from oncosieve.data.prediction import Prediction
 from oncosieve.data.stacking import stacked
 from oncosieve.models.baseline import constant
+from oncosieve.models.decision import DecisionRule
 from oncosieve.models.learner import Batch
 from oncosieve.models.model import Model
 from oncosieve.models.registry import AnyLearner
@@ -28,6 +31,7 @@ class Recipe(Settings):
     normalize: dict[str, tuple[AnyStep, ...]]
     """The steps for each layer that the model reads."""
     learner: AnyLearner
+    decision: DecisionRule = Field(default_factory=DecisionRule)
 
     def fit(self, cohort: Cohort, resample: Resample) -> Model:
         """A model for new samples."""
@@ -97,7 +101,10 @@ class Recipe(Settings):
                 "degrees_of_freedom": choice.degrees_of_freedom,
                 "details": sweep.details(choice.level) if for_new_samples else {},
             }
-            model = Model(
-                fitted, predictor, calibration, outcome.fit_response(choice.own_scores, search.counts), training
-            )
+            response = outcome.fit_response(choice.own_scores, search.counts)
+            if isinstance(outcome, Classes):
+                # An empty model gives everyone one score, which its inner fits only scatter about.
+                honest = choice.held_out_scores if len(rows) else choice.own_scores
+                response = self.decision.learn(outcome, honest, search.counts)
+            model = Model(fitted, predictor, calibration, response, training)
             yield model, model.predict_normalized(design.values[np.ix_(rows, np.flatnonzero(resample.test))])

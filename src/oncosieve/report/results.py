@@ -58,7 +58,8 @@ class Results:
     @cached_property
     def chosen(self) -> str:
         """The candidate that is locked as `selected`."""
-        return list(self.models)[choose([model.training["inner_deviance"] for model in self.models.values()])]
+        names = self.study.eligible
+        return names[choose([self.models[name].training["inner_deviance"] for name in names])]
 
     def estimate(self, model: str, metric: str, cohort: str | None = None) -> Estimate:
         """From a validation cohort, or else from cross-validation."""

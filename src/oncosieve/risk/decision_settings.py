@@ -1,25 +1,15 @@
 """The keys of the config's `risk` block that concern the choice of a model and its use."""
 
-from typing import Annotated, Self
+from typing import Literal
 
-from pydantic import Field, model_validator
+from oncosieve.models.decision import Aim
+from oncosieve.settings import Name
 
-from oncosieve.settings import Name, Real, Settings, Text
+COVARIATES_ONLY, FEATURES_ONLY = "covariates_only", "features_only"
 
 
-class DecisionSettings(Settings):
+class DecisionSettings(Aim):
     primary: Name | None = None
     """A model named in advance, which the verdict quotes whatever the others score."""
-    costs: dict[Text, dict[Text, Annotated[Real, Field(ge=0)]]] | None = None
-    """True class -> called class -> cost. Unless given, a right call costs 0 and a wrong one 1."""
-    sensitivity: Real | None = Field(default=None, gt=0, le=1)
-    """Lock the highest threshold that calls this share of the positive class."""
-    specificity: Real | None = Field(default=None, gt=0, le=1)
-    """Lock the lowest threshold that clears this share of the negative class."""
-
-    @model_validator(mode="after")
-    def _one_rule(self) -> Self:
-        given = [key for key in ("costs", "sensitivity", "specificity") if getattr(self, key) is not None]
-        if len(given) > 1:
-            raise ValueError(f"`{given[0]}` and `{given[1]}` would each set the threshold. Keep one.")
-        return self
+    regressogram: Literal["regular", "adaptive"] = "regular"
+    """Whether the bins in which the leading markers are drawn have equal widths, or follow the data."""

@@ -5,10 +5,12 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from oncosieve.data.cohort import COVARIATES
+from oncosieve.data.kinds import CLASSES
 from oncosieve.errors import InputError, listed, suggest
 from oncosieve.io.outcome_settings import OutcomeSettings
 from oncosieve.io.sources import CohortSource, Ingest, Inputs, by_layer
 from oncosieve.models.baseline import Baseline
+from oncosieve.models.decision import Aim, DecisionRule
 from oncosieve.models.learner import Learner
 from oncosieve.models.recipe import Recipe
 from oncosieve.models.registry import DEFAULT_METHODS, LEARNERS, AnyLearner, parse_learner
@@ -60,6 +62,27 @@ class Study(Inputs):
                 raise ValueError(f"`normalize` must go by the layers of `assay`. {suggest(layer, self.assay)}")
         return self
 
+    @model_validator(mode="after")
+    def _decisions_fit(self) -> Self:
+        primary, aim = self.risk.primary, self.risk.aim
+        if primary and primary not in self.candidates:
+            raise ValueError(
+                f"`risk.primary` is {primary!r}, which is not a model. {suggest(primary, self.candidates)}"
+            )
+        if aim and self.outcome.type not in (CLASSES if aim == "costs" else ("binary",)):
+            raise ValueError(f"a {self.outcome.type} outcome takes no `risk.{aim}`. Remove it.")
+        return self
+
+    @property
+    def decision(self) -> DecisionRule:
+        aim = {key: getattr(self.risk, key) for key in Aim.model_fields}
+        return DecisionRule(prevalence=self.outcome.prevalence, **aim)
+
+    @property
+    def eligible(self) -> list[str]:
+        """The candidates that may be locked as `selected`."""
+        return [self.risk.primary] if self.risk.primary else list(self.candidates)
+
     @property
     def chains(self) -> dict[str, tuple[Step, ...]]:
         given = {layer: steps for layer, steps in self.normalize.items() if steps is not None}
@@ -82,8 +105,11 @@ class Study(Inputs):
     @property
     def recipes(self) -> dict[str, Recipe]:
         """The candidates and the baseline; nothing when there are no candidates."""
-        recipes = {name: Recipe(normalize=self.chains, learner=learner) for name, learner in self.candidates.items()}
-        return recipes and recipes | {BASELINE: Recipe(normalize={}, learner=Baseline())}
+        parts = {name: (self.chains, learner) for name, learner in self.candidates.items()}
+        return {
+            name: Recipe(normalize=chains, learner=learner, decision=self.decision)
+            for name, (chains, learner) in (parts and parts | {BASELINE: ({}, Baseline())}).items()
+        }
 
     @property
     def inputs(self) -> Inputs:
