@@ -35,10 +35,15 @@ def _fault(block: Block, assay: Assay, size: int) -> str | None:
             or (features == size >= 10 and skewed and np.mean((some > _SURELY_RAW).any(axis=1)) > 0.8)
         )
         return f"{span}, too far for logarithms. Declare `assay: intensity`, or `counts` for reads" if raw else None
+    fractions = positive[positive != positive.round()]
+    if features >= _PANEL and low >= 0 and high < 1000 and 0.01 < len(fractions) / len(positive) < 0.7:
+        thousandths = (1000 * fractions.astype(np.float64)).round()
+        if fractions.min() > 1 and np.allclose(thousandths / 1000, fractions, 1e-7, 0) and (thousandths % 10).any():
+            return f"{span}, as if the point in {fractions[0]:.3f} separated thousands. Save them without separators"
     logged = f"{span}, as logarithms do. Give raw values, or declare `assay: log`"
     if assay == "intensity":
         return logged if features >= _PANEL and high < _LOG_CEILING and (low < 0 or not skewed) else None
-    if np.mean(positive != positive.round()) > 0.5:  # estimated counts may be fractions, but not small ones only
+    if 2 * len(fractions) > len(positive):  # estimated counts may be fractions, but not small ones only
         if high < _LOG_CEILING and (features == size or features >= _PANEL):
             return logged
         if features >= _PANEL and np.allclose(values.sum(axis=0, dtype=np.float64), 1e6, rtol=1e-3):

@@ -55,7 +55,7 @@ class Grid:
     def read(
         self, texts: Sequence[int], numbers: Sequence[int], only: Set[str] | None = None
     ) -> tuple[list[list[str]], Matrix]:
-        """The columns `texts` of every row, and the columns `numbers` of the rows whose first text is in `only`."""
+        """The columns `texts` of every row, and the columns `numbers` (ascending) of the rows whose first text is in `only`."""
         start, stop = (min(numbers), max(numbers) + 1) if numbers else (max(texts) + 1, len(self.header))
         after = len(self.header) - stop
         split_all = start >= stop or any(start <= column < stop for column in texts)
@@ -92,7 +92,7 @@ class _Numbers:
 
     def _flush(self) -> None:
         if self._batch:
-            self._values += single(self._parse()).tobytes()
+            self._values += single(self._parse()).data
             self._batch.clear()
             limits.check_limit(self._grid.path, len(self._values) // 4, limits.MOST_VALUES, "values", "Filter it.")
 
@@ -103,7 +103,8 @@ class _Numbers:
         if len(joined) == len(self._batch):
             values = style.read_plain(separator.join([*joined, ""]), separator, len(joined) * self._span)
             if values is not None:
-                return values.reshape(-1, self._span).take(self._offsets, axis=1)
+                whole = len(self._columns) == self._span
+                return values if whole else values.reshape(-1, self._span).take(self._offsets, axis=1)
         cells = [cell for row, _, _ in self._batch for cell in map(row.cells.__getitem__, self._columns)]
         text = "\n".join([*cells, ""])
         if not style.mark and ("," in text or style.semicolons):
@@ -144,8 +145,8 @@ def _header_place(rows: list[list[str]], expected: Set[str], numeric: bool) -> i
 
     def merit(place: int) -> tuple[int, bool]:
         # Under a table's header, an expected name in the first column is the id of a row.
-        cells = rows[place][numeric:] if place <= first or wordy(place) else []
-        return len(wanted.intersection(map(folded, cells))), place >= first
+        names = set(map(folded, rows[place][numeric:]))
+        return len(wanted & names) if place <= first or wordy(place) or names == wanted else 0, place >= first
 
     best = max(range(min(first + (3 if numeric else LEAST_HEAD_ROWS), len(rows))), key=merit)
     return best if best >= first or wordy(best) or not merit(first)[0] else first

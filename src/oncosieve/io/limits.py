@@ -8,13 +8,14 @@ from oncosieve.errors import InputError
 MOST_SAMPLES = 30_000  # trees rank samples in 16 bits
 MOST_FEATURES = 5_000_000
 MOST_VALUES = 2_500_000_000
-MOST_TEXT_CELLS = 20_000_000  # of a sample sheet or an annotation table
+MOST_SHEET_ROWS = 1_000_000
+MOST_TEXT_CELLS = 20_000_000  # of a sample sheet
 MOST_LINE_CHARACTERS = 128_000_000
 MOST_BLANK_LINES = 1_100_000  # a spreadsheet may export all of its 1,048,576 rows
 MOST_WORKBOOK_BYTES = 512_000_000
 MOST_WORKSHEET_CELLS = 12_000_000
 # Tables pack 2 to 50 times, and endless repetition 300 times or more. Small files may pack as well as they like.
-MOST_EXPANSION, FREE_EXPANSION_BYTES = 200, 32_000_000
+MOST_EXPANSION, FREE_EXPANSION_BYTES = 200, 2_000_000
 
 
 def check_limit(path: str, count: int, most: int, what: str, fix: str = "Check that it is the right file.") -> None:

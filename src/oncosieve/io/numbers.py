@@ -117,4 +117,5 @@ class NumberStyle:
             return None
         self.mark = self.mark or ("." if "." in text else "")
         # A column's own `to_numpy` would import pandas.
-        return np.concatenate([batch.to_tensor(null_to_nan=True).to_numpy()[:, 0] for batch in table.to_batches()])
+        values: Floats = table.combine_chunks().to_batches()[0].to_tensor(null_to_nan=True).to_numpy()[:, 0]
+        return values

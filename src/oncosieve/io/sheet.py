@@ -86,6 +86,7 @@ def _from_table(location: str, expected: Set[str]) -> Sheet:
     grid, rows = open_grid(location, expected, numeric=False), []
     for row in grid.rows():
         rows.append(row.cells)
+        limits.check_limit(grid.path, len(rows), limits.MOST_SHEET_ROWS, "rows for a sample sheet")
         limits.check_limit(grid.path, len(rows) * len(grid.header), limits.MOST_TEXT_CELLS, "cells for a sample sheet")
     if grid.header[0] and not grid.header[-1] and all(cells[-1].strip() for cells in rows):
         raise InputError(
