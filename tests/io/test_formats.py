@@ -43,6 +43,7 @@ SAVED = {
     "ids last": lambda table: tsv(table.rename_axis("id").reset_index().iloc[::-1, ::-1], index=False),
     "annotation": lambda table: tsv(table.assign(kind='a "b"\tc', note="x\ny").iloc[:, [6, 0, 1, 7, 2, 3, 4, 5]]),
     "title": lambda table: TITLE + tsv(table),
+    "groups above": lambda table: "\tT\tT\tT\t\t\t\n" + tsv(table),
     "padded title": lambda table: "Study 7,,,,,,\n,,,,,,\n" + tsv(table, sep=","),
     "empty rows": lambda table: tsv(table).replace("\n", "\n\t\t\n \n"),
     "trailing tabs": lambda table: tsv(table).replace("\n", "\t\t\n"),

@@ -76,7 +76,7 @@ class _Join:
             for layer in layers - {ONLY_LAYER, *ingest.assay}:
                 raise InputError(f"`{key}` must go by the layers of `assay`. {suggest(layer, ingest.assay)}")
         check_files(source.files, "Correct it under `cohorts`")
-        names = [getattr(ingest.outcome, key, None) for key in ("column", "time", "event")]
+        names = [value for key, value in ingest.outcome or () if key != "type"]
         names += [*dict(ingest.columns).values(), *ingest.columns.covariates]
         clinical = {name for name in names if isinstance(name, str)}
         self.sheet = read_sheet(source, clinical)

@@ -101,10 +101,12 @@ class NumberStyle:
 
         if not self.mark and ((separator != "," and "," in text) or (self.semicolons and "." in text)):
             return None
-        content = text.encode().translate(bytes.maketrans(separator.encode(), b"\n"))
+        content = np.frombuffer(text.encode(), np.uint8)
+        # Turns separators into line ends, four times faster than `bytes.translate`.
+        content = content ^ (content == ord(separator)).view(np.uint8) * np.uint8(ord(separator) ^ ord("\n"))
         try:
             table = csv.read_csv(
-                pa.BufferReader(content),
+                pa.BufferReader(pa.py_buffer(content)),
                 csv.ReadOptions(column_names=["value"], use_threads=False, block_size=len(content) + 1),
                 csv.ParseOptions(delimiter="\x1f", quote_char=False, ignore_empty_lines=False),
                 csv.ConvertOptions(

@@ -14,11 +14,12 @@ from oncosieve.io.gct import cls_columns
 from oncosieve.io.geo import geo_columns
 from oncosieve.io.h5ad import h5ad_columns
 from oncosieve.io.identity import repeated
-from oncosieve.io.numbers import BadCell, NumberStyle
+from oncosieve.io.numbers import BadCell, NumberStyle, is_text
 from oncosieve.io.plink import fam_columns
 from oncosieve.io.sources import CohortSource, file_and_part, plink_files
 from oncosieve.io.table import Request
 
+_WIDE = 1000
 _ID_NAMES = {"sample", "sampleid", "samplename"}
 
 
@@ -84,16 +85,20 @@ def _sheet(path: str, named: Iterable[tuple[str, Iterable[str]]]) -> Sheet:
 
 def _from_table(location: str, expected: Set[str]) -> Sheet:
     grid, rows = open_grid(location, expected, numeric=False), []
+    places = list(range(len(grid.header)))
+    if len(places) > _WIDE:  # a table of features that serves as its own sheet
+        wanted = {*map(bare, expected), *_ID_NAMES}
+        places = [at for at in places if not at or bare(grid.header[at]) in wanted or is_text(grid.head[0][at])]
     for row in grid.rows():
-        rows.append(row.cells)
+        rows.append(list(map(row.cells.__getitem__, places)))
         limits.check_limit(grid.path, len(rows), limits.MOST_SHEET_ROWS, "rows for a sample sheet")
-        limits.check_limit(grid.path, len(rows) * len(grid.header), limits.MOST_TEXT_CELLS, "cells for a sample sheet")
+        limits.check_limit(grid.path, len(rows) * len(places), limits.MOST_TEXT_CELLS, "cells for a sample sheet")
     if grid.header[0] and not grid.header[-1] and all(cells[-1].strip() for cells in rows):
         raise InputError(
             f"{grid.path}: the last column has no heading, so the headings may all stand one column too far left, as "
             "when a spreadsheet opens a table from R. Move them, or name that column."
         )
-    sheet = _sheet(grid.path, zip(grid.header, zip(*rows, strict=True), strict=False))
+    sheet = _sheet(grid.path, zip((grid.header[at] for at in places), zip(*rows, strict=True), strict=False))
     # The first column holds the ids, unless another is named for them and could be them.
     names = [name for name, cells in sheet.columns.items() if bare(name) in _ID_NAMES and not repeated(cells)]
     name = names[0] if names and bare(sheet.id_name) not in _ID_NAMES else sheet.id_name
@@ -138,7 +143,7 @@ def _whole_sheet(source: CohortSource, expected: Set[str]) -> Sheet:
 
 def read_sheet(source: CohortSource, expected: Set[str] = frozenset()) -> Sheet:
     """The rows that `where` keeps, sorted by id. `expected` are columns by which to know the header."""
-    sheet = _whole_sheet(source, {*expected, *source.where, *source.rename, *filter(None, [source.id])})
+    sheet = _whole_sheet(source, {*expected, *source.where, *source.rename, *source.recode, *filter(None, [source.id])})
     id_name = sheet.heading(source.id, "id") if source.id else sheet.id_name
     ids, renamed = sheet.columns[id_name], {new: sheet.column(old, "rename") for old, new in source.rename.items()}
     replaced = set(map(folded, renamed))
