@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +13,7 @@ from oncosieve.quality.independence import Twin, independent_discovery, independ
 from oncosieve.quality.settings import QualitySettings
 from oncosieve.stats.resampling import cross_validation
 from tests.quality.cohorts import named, noise
+from tests.studies import ROOT
 
 LOG = {"features": "log"}
 DEFAULT = QualitySettings()
@@ -88,3 +91,17 @@ def test_validating_on_discovery_itself_stops(features):
     discovery = named(noise(20, 0, features))
     with pytest.raises(InputError, match="no sample of the validation cohort 'later' is independent"):
         validated(discovery, discovery, own_ids=["later"])
+
+
+def test_a_patient_spelt_another_way_is_not_guessed():
+    discovery = named(noise(20, 0), group=[f"P{i}" for i in range(20)])
+    with pytest.raises(InputError, match="p 7 ~ P7"):
+        validated(named(noise(3, 1), "v", group=["p 7", "P07", "Q1"]), discovery)
+
+
+def test_the_search_at_ingest_does_not_wait_for_numba():
+    program = (
+        "import sys; from tests.quality.cohorts import named, noise; from oncosieve.quality.twins import find_twins;"
+        "find_twins(named(noise(20, 0)).blocks['features'], 'log', 0.95); sys.exit('numba' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program], cwd=ROOT).returncode == 0

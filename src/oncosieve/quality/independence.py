@@ -13,7 +13,7 @@ import numpy as np
 from oncosieve.data.arrays import Names, as_names
 from oncosieve.data.block import Assay
 from oncosieve.data.cohort import Cohort
-from oncosieve.data.labels import is_missing
+from oncosieve.data.labels import folded, is_missing
 from oncosieve.data.outcome import Outcome
 from oncosieve.errors import InputError, listed
 from oncosieve.io.ingest import link_units
@@ -69,11 +69,13 @@ def independent_validation(
     """Without the samples that discovery has already seen, and with its own twins as one unit."""
     own, sentences, searched = _search(cohort, None, assays, settings)
     across, more, _ = _search(cohort, discovery, assays, settings)
-    sentences += more
+    sentences += more if searched else []  # too few features of its own says it all
     reasons = {SAME_PROFILE: among(cohort.samples, as_names(twin.sample for twin in across))}
     one_table = any(cohort.blocks[layer].origin == discovery.blocks[layer].origin for layer in assays)
     for reason, kind, ours, theirs in _ids(cohort, discovery):
         shared = among(ours, theirs)
+        if reason == SAME_PATIENT and name not in settings.own_ids:
+            _check_spelling(ours[~shared], theirs, f"{cohort.origin}: the validation cohort {name!r}")
         unexplained = sorted(set(ours[shared & ~reasons[SAME_PROFILE]]))
         found = f"{len(unexplained):,} of discovery's {kind} ids ({listed(unexplained, most=3)})"
         in_doubt = bool(unexplained) and not (one_table and reason == SAME_SAMPLE)
@@ -141,6 +143,17 @@ def _ids(cohort: Cohort, discovery: Cohort) -> Iterator[tuple[str, str, Names, N
     yield SAME_SAMPLE, "sample", cohort.samples, discovery.samples
     for ours, theirs in zip(_patients(cohort), _patients(discovery), strict=False):
         yield SAME_PATIENT, "patient", ours, as_names(patient for patient in theirs if not is_missing(patient))
+
+
+def _check_spelling(ours: Names, theirs: Names, place: str) -> None:
+    """Ids are literal, but to guess that `p01` is not `P01` could validate a model on its own patients."""
+    known = {folded(patient).replace(" ", ""): patient for patient in sorted(theirs)}
+    alike = {f"{patient} ~ {known[key]}" for patient in ours if (key := folded(patient).replace(" ", "")) in known}
+    if alike:
+        raise InputError(
+            f"{place} has patient ids that differ from discovery's only in case or spaces: {listed(sorted(alike))}. "
+            "Spell them alike if they are one patient, and further apart if not."
+        )
 
 
 def _patients(cohort: Cohort) -> list[Names]:

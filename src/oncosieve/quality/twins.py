@@ -8,7 +8,7 @@ import numpy as np
 from oncosieve.data.arrays import Mask, Matrix, chunks
 from oncosieve.data.block import Assay, Block
 from oncosieve.quality.profiles import MOST_FEATURES, on_common_features, ranked
-from oncosieve.stats.moments import row_medians, row_moments
+from oncosieve.stats.moments import row_medians
 
 LEAST_FEATURES = 70
 LEAST_SNPS, MOST_SNPS = 5_000, 10_000
@@ -88,7 +88,8 @@ def _standardised(values: Matrix, scale: Matrix) -> Matrix:
     """One sample to a row, in units of each feature's SD in `scale`."""
     profiles = np.empty(values.shape[::-1], np.float32)
     for rows in chunks(len(values), max(values.shape[1], scale.shape[1])):
-        means, variances = row_moments(scale[rows])
+        part = scale[rows].astype(np.float64)  # not `row_moments`, which would load numba
+        means, variances = np.nanmean(part, axis=1), np.nanvar(part, axis=1)
         profiles[:, rows] = (values[rows].T - means) / np.sqrt(np.where(variances > 0, variances, np.inf))
     return profiles
 

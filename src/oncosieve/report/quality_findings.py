@@ -36,6 +36,6 @@ def by_cohort(sentences: dict[str, list[str]]) -> list[str]:
     """Each sentence once, with the cohorts that it is about."""
     distinct = dict.fromkeys(sentence for each in sentences.values() for sentence in each)
     return [
-        f"{sentence.removesuffix('.')} [{'; '.join(name for name, each in sentences.items() if sentence in each)}]."
+        f"{sentence.removesuffix('.')} ({'; '.join(name for name, each in sentences.items() if sentence in each)})."
         for sentence in distinct
     ]

@@ -18,7 +18,6 @@ MOST_TWINS = 20
 
 def flow(results: Results) -> Findings:
     findings, rows = Findings(), []
-    findings.say(*by_cohort({name: cohort.notes.get("reading", []) for name, cohort in cohorts(results).items()}))
     for name, cohort in cohorts(results).items():
         remaining = len(cohort.samples) + sum(map(len, cohort.left_out.values()))
         for reason, samples in cohort.left_out.items():
@@ -31,6 +30,7 @@ def flow(results: Results) -> Findings:
     else:
         findings.clear.append("No sample was left out.")
     findings.parts.append(_features(results))
+    findings.say(*dict.fromkeys(note for cohort in cohorts(results).values() for note in cohort.notes["reading"]))
     findings.say(*results.normalized.notes["normalization"])
     return findings
 
