@@ -55,7 +55,7 @@ class Grid:
     def read(
         self, texts: Sequence[int], numbers: Sequence[int], only: Set[str] | None = None
     ) -> tuple[list[list[str]], Matrix]:
-        """The columns `texts` of every row, and the columns `numbers` (ascending) of the rows whose first text is in `only`."""
+        """Columns `texts` of every row, and `numbers` (ascending) of the rows whose first text is in `only`."""
         start, stop = (min(numbers), max(numbers) + 1) if numbers else (max(texts) + 1, len(self.header))
         after = len(self.header) - stop
         split_all = start >= stop or any(start <= column < stop for column in texts)
