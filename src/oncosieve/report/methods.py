@@ -16,7 +16,7 @@ def section(results: Results) -> Section:
     rows = [["Outcome", ", ".join(f"{key}: {value}" for key, value in study.outcome if isinstance(value, str))]]
     for layer, steps in study.chains.items():
         chain = "; then ".join(f"{step.name} ({_settings(step)})".removesuffix(" ()") for step in steps)
-        rows.append([f"Normalization of {layer} ({study.assay[layer]})", chain or "none"])
+        rows.append([f"Normalization of {layer} ({study.assay.get(layer, 'clinical')})", chain or "none"])
     rows += [[f"Model {name}", _settings(learner)] for name, learner in study.candidates.items()]
     rows += [["Seed", str(study.seed)], ["Software", f"oncosieve {version('oncosieve')}"]]
     return Section("Methods", [Grid(["Part", "Settings"], rows, "What ran, defaults included.", text_columns=2)])

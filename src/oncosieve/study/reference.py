@@ -87,7 +87,7 @@ def reference() -> str:
     shared = set(Learner.model_fields)
     parts = [
         "# Config reference",
-        "Generated from the settings by `make docs`. [config/README.md](../config/README.md) shows how they fit together.",
+        "Generated from the settings by `make docs`. [The guide](../config/README.md) shows how they fit together.",
         "## Study",
         _table(Study, set()),
         *_blocks(Study, "", set()),
@@ -104,7 +104,7 @@ def reference() -> str:
 def method_list() -> str:
     """Each method with its outcomes and settings, for the terminal."""
 
-    def settings(learner: type[Learner], skipped: set[str]) -> Iterator[str]:
+    def settings(learner: type[Settings], skipped: set[str]) -> Iterator[str]:
         for name, default, text in _rows(learner, skipped):
             line = f"{name}{default and f' = {default}'}{text and f': {text}'}".replace("`", "")
             yield textwrap.fill(line, 100, initial_indent="    ", subsequent_indent="        ")
