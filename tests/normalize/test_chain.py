@@ -56,3 +56,8 @@ def test_a_cohort_records_its_flow_and_remarks():
         {"step": "impute", "features": 497, "missing": 0},
     ]
     assert notes["normalization"] == ["Over 90% of the values are missing for 's0029'."]
+
+
+def test_figures_can_still_transform_a_sample_that_cannot_be_scored():
+    chain, _ = fit(["impute"], block_of([[1, 2, 4]]))
+    assert chain.transform(block_of([[np.nan]])).values.tolist() == [[2]]

@@ -24,12 +24,19 @@ class FittedChain:
         return self.steps[0].features if self.steps else self.outputs
 
     def __call__(self, block: Block) -> Block:
-        """Transform new samples."""
+        """Transform new samples, in order to score them."""
+        self.check(block)
+        return self.transform(block)
+
+    def check(self, block: Block) -> None:
         if (empty := self.unscorable(block)).any():
             raise InputError(
                 f"{block.origin}: {listed(block.samples[empty])} cannot be scored. The values that the model needs "
                 f"are over {MOST_MISSING:.0%} missing, or blank throughout. Measure these again, or leave them out."
             )
+
+    def transform(self, block: Block) -> Block:
+        """Fills in even a sample that cannot be scored, so it serves figures only."""
         block = block.shared()
         for step in self.steps:
             block = step(block)
