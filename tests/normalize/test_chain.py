@@ -55,7 +55,7 @@ def test_a_cohort_records_its_flow_and_remarks():
         {"step": "missing_filter", "features": 497, "missing": 497},
         {"step": "impute", "features": 497, "missing": 0},
     ]
-    assert notes["normalization"] == ["Over 90% of the values are missing for 's0029'."]
+    assert notes["normalization"] == ["Over 90% of the features in use are missing for 's0029'."]
 
 
 def test_figures_can_still_transform_a_sample_that_cannot_be_scored():

@@ -63,7 +63,7 @@ class Impute(Step):
     def remarks(self, fitted: FittedStep, block: Block) -> list[str]:
         if not (block.has_missing and (empty := mostly_missing(block)).any()):
             return []
-        return [f"Over {MOST_MISSING:.0%} of the values are missing for {listed(block.samples[empty])}."]
+        return [f"Over {MOST_MISSING:.0%} of the features in use are missing for {listed(block.samples[empty])}."]
 
     def unscorable(self, fitted: FittedStep, raw: Block) -> Mask:
         # To `low`, a gap is a reading: below the limit of detection.
