@@ -4,8 +4,9 @@ import sys
 
 from oncosieve.errors import InputError
 from oncosieve.normalize.registry import plain_step
+from oncosieve.risk.settings import APPARENT, SIMULATED
 from oncosieve.study.config import parse_study
-from oncosieve.study.plan import file_stamps, repeat_batches, source_digests
+from oncosieve.study.plan import file_stamps, job_batches, plans_of, source_digests, truth_recipe
 from oncosieve.study.preflight import check_inputs
 
 DEFAULT_CONFIG = "config/config.yaml"
@@ -13,21 +14,27 @@ REPORTED = []  # each stage adds the files of its own that the report reads
 ENVIRONMENT = "../../envs/oncosieve.yaml"
 
 
-def checked_study():
-    """The config as settings. Bad input ends the run here, with one message and nothing written."""
+def unless_refused(work, *arguments):
+    """Bad input ends the run here, with one message and nothing written."""
     try:
-        if not config:
-            raise InputError(
-                f"There is no {DEFAULT_CONFIG} here. Give --configfile, or start one with `oncosieve init .`"
-            )
-        paths = workflow.overwrite_configfiles or [DEFAULT_CONFIG]
-        study = parse_study(dict(config), " and ".join(os.path.relpath(path) for path in paths))
-        if workflow.is_main_process:
-            check_inputs(study)
-        return study
+        return work(*arguments)
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr, flush=True)
         raise SystemExit(1) from None
+
+
+def read_study():
+    if not config:
+        raise InputError(f"There is no {DEFAULT_CONFIG} here. Give --configfile, or start one with `oncosieve init .`")
+    paths = workflow.overwrite_configfiles or [DEFAULT_CONFIG]
+    study = parse_study(dict(config), " and ".join(os.path.relpath(path) for path in paths))
+    if workflow.is_main_process:
+        check_inputs(study)
+    return study
+
+
+def checked_study():
+    return unless_refused(read_study)
 
 
 def one_of(names):

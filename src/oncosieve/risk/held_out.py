@@ -1,6 +1,6 @@
-"""Predictions for samples that their model never saw. Every estimate of risk is a reduction over these."""
+"""What each resample's model says of its test samples. Every estimate of risk is a reduction over these."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -8,10 +8,15 @@ import numpy as np
 
 from oncosieve.data.arrays import Floats, Ints, Mask
 from oncosieve.data.cohort import Cohort
+from oncosieve.data.prediction import Prediction
 from oncosieve.io.atomic import replacing
 from oncosieve.models.model import Model
 from oncosieve.models.recipe import Recipe
-from oncosieve.stats.resampling import cross_validation
+from oncosieve.risk.settings import BASELINE, SELECTED
+from oncosieve.stats.metrics import Scored
+from oncosieve.stats.resampling import Resample, cross_validation
+
+Paths = Sequence[str | Path]
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +24,7 @@ class HeldOut:
     """The last axis of every array runs over predictions."""
 
     repeat: Ints
+    """The plan's draw."""
     fold: Ints
     sample: Ints
     values: Floats
@@ -27,11 +33,33 @@ class HeldOut:
     converged: Mask
     inner_deviance: Floats
     """How the model fared within its own training samples, on which `selected` chooses."""
+    trained: Ints
+    """The size of the training set."""
+    counts: Ints
+    """How often the sample itself was in it. Only bootstraps and simulated outcomes score training samples."""
+
+    @classmethod
+    def of_fit(
+        cls, place: tuple[int, int], test: Mask, counts: Ints, model: Model, prediction: Prediction
+    ) -> "HeldOut":
+        samples = np.flatnonzero(test)
+        of_fit = (*place, model.predictor.converged, model.training["inner_deviance"], counts.sum())
+        repeat, fold, converged, inner, trained = (np.full(len(samples), each) for each in of_fit)
+        bounds = np.full((2, len(samples)), np.nan) if prediction.bounds is None else prediction.bounds
+        return cls(repeat, fold, samples, prediction.values, bounds, converged, inner, trained, counts[samples])
 
     @property
     def fits(self) -> Ints:
         """Numbers the fitted models from 0, in the order of the plan."""
         return np.cumsum(np.append(0, (np.diff(self.repeat) != 0) | (np.diff(self.fold) != 0)))
+
+    def take(self, rows: Mask | Ints) -> "HeldOut":
+        return HeldOut(*(array[..., rows] for array in vars(self).values()))
+
+    def scored(self, cohort: Cohort, weights: Floats | None = None) -> Scored:
+        prediction = Prediction(cohort.outcome.response, self.values, self.bounds)
+        outcome, units = cohort.outcome.take(self.sample), cohort.units[self.sample]
+        return Scored(prediction, outcome, units, self.fits, resampled=True, weights=weights)
 
     @classmethod
     def joined(cls, parts: Sequence["HeldOut"]) -> "HeldOut":
@@ -39,10 +67,12 @@ class HeldOut:
 
     @classmethod
     def load(cls, paths: Iterable[str | Path]) -> "HeldOut":
+        """An empty file stands for a job whose draws held no resample."""
         parts = []
         for path in paths:
-            with np.load(path) as arrays:
-                parts.append(cls(**arrays))
+            if Path(path).stat().st_size:
+                with np.load(path) as arrays:
+                    parts.append(cls(**arrays))
         return cls.joined(parts)
 
     def save(self, path: str | Path) -> None:
@@ -50,29 +80,29 @@ class HeldOut:
             np.savez(stream, **vars(self))
 
 
-def cross_validate(
+def refit(
     recipe: Recipe,
     cohort: Cohort,
-    folds: int,
-    seed: int,
-    repeats: Iterable[int],
+    draws: Mapping[int, Sequence[Resample]],
     on_fit: Callable[[Model], None] = lambda _: None,
 ) -> HeldOut:
-    """Refit the whole recipe on every training set of these repeats. Repeats and folds count from 1."""
-    plan = {
-        resample: (repeat, fold)
-        for repeat in repeats
-        for fold, resample in enumerate(cross_validation(cohort, folds, seed, repeat), start=1)
-    }
+    """Refit the whole recipe on every resample of these draws. Folds count from 1."""
+    places = {resample: (draw, fold) for draw, own in draws.items() for fold, resample in enumerate(own, start=1)}
     parts = []
-    for resample, (model, prediction) in zip(plan, recipe.fit_and_test(cohort, list(plan)), strict=True):
+    for resample, (model, prediction) in zip(places, recipe.fit_and_test(cohort, list(places)), strict=True):
         on_fit(model)
-        samples = np.flatnonzero(resample.test)
-        of_fit = (*plan[resample], model.predictor.converged, model.training["inner_deviance"])
-        repeat, fold, converged, inner = (np.full(len(samples), each) for each in of_fit)
-        bounds = np.full((2, len(samples)), np.nan) if prediction.bounds is None else prediction.bounds
-        parts.append(HeldOut(repeat, fold, samples, prediction.values, bounds, converged, inner))
+        parts.append(HeldOut.of_fit(places[resample], resample.test, resample.counts, model, prediction))
     return HeldOut.joined(parts)
+
+
+def cross_validate(recipe: Recipe, cohort: Cohort, folds: int, seed: int, repeats: Iterable[int]) -> HeldOut:
+    return refit(recipe, cohort, {repeat: cross_validation(cohort, folds, seed, repeat) for repeat in repeats})
+
+
+def apparent(model: Model, cohort: Cohort) -> HeldOut:
+    """A locked model on the samples that it was fitted to."""
+    everyone = np.ones(len(cohort.samples), np.int64)
+    return HeldOut.of_fit((1, 1), everyone > 0, everyone, model, model.predict(cohort.blocks))
 
 
 def choose(inner_deviances: Sequence[float] | Sequence[Floats]) -> Ints:
@@ -85,3 +115,19 @@ def nested_choice(candidates: Sequence[HeldOut]) -> HeldOut:
     chosen = choose([candidate.inner_deviance for candidate in candidates])
     columns = zip(*(vars(candidate).values() for candidate in candidates), strict=True)
     return HeldOut(*(np.array(column)[chosen, ..., np.arange(len(chosen))].T for column in columns))
+
+
+def with_selected(by_model: Mapping[str, HeldOut], eligible: Sequence[str]) -> dict[str, HeldOut]:
+    """Adds the choice among the `eligible` models. The baseline stays last."""
+    everything = {**by_model, SELECTED: nested_choice([by_model[name] for name in eligible])}
+    return {name: everything[name] for name in sorted(everything, key=BASELINE.__eq__)}
+
+
+def load_models(paths: Mapping[str, Paths], eligible: Sequence[str]) -> dict[str, HeldOut]:
+    return with_selected({name: HeldOut.load(own) for name, own in paths.items()}, eligible)
+
+
+def load_batches(paths: Mapping[str, Paths], eligible: Sequence[str]) -> Iterator[dict[str, HeldOut]]:
+    """One job's draws at a time, of models that were batched alike."""
+    for batch in zip(*paths.values(), strict=True):
+        yield load_models({name: [path] for name, path in zip(paths, batch, strict=True)}, eligible)

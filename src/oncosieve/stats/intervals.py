@@ -28,13 +28,18 @@ def wilson(proportion: float, trials: float) -> tuple[float, float]:
     return _score_interval(proportion, lambda value: value * (1 - value) / trials)
 
 
-def newcombe(auc: float, positives: float, negatives: float, inflation: float = 1.0) -> tuple[float, float]:
-    """Newcombe's (2006) method 5: Hanley and McNeil's variance, made symmetric in the two classes."""
-    others = (positives + negatives) / 2 - 1
+def newcombe(
+    auc: float, positives: float, negatives: float, inflation: float = 1.0, pairs: float = math.inf
+) -> tuple[float, float]:
+    """Newcombe's (2006) method 5: Hanley and McNeil's variance, made symmetric in the two classes.
+
+    Comparing only so many of all the `pairs` adds the variance of drawing them.
+    """
+    others, unformed = (positives + negatives) / 2 - 1, max(1 / pairs - 1 / (positives * negatives), 0)
 
     def variance(value: float) -> float:
         shape = (1 - value) / (2 - value) + value / (1 + value)
-        return inflation * value * (1 - value) * (1 + others * shape) / (positives * negatives)
+        return value * (1 - value) * (inflation * (1 + others * shape) / (positives * negatives) + unformed)
 
     return _score_interval(auc, variance)
 

@@ -19,18 +19,19 @@ class KaplanMeier:
     at_risk: Floats
 
     @classmethod
-    def of(cls, outcome: Survival) -> "KaplanMeier":
-        times, place = np.unique(outcome.time[outcome.status > 0], return_inverse=True)
-        at_risk = outcome.at_risk(times, np.ones(len(outcome.time)))
-        free = np.cumprod(np.append(1.0, 1 - np.bincount(place) / at_risk))
-        events = np.bincount(place, outcome.status[outcome.status > 0] == 1)
+    def of(cls, outcome: Survival, weights: Floats | None = None) -> "KaplanMeier":
+        weights, ended = np.ones(len(outcome.time)) if weights is None else weights, outcome.status > 0
+        times, place = np.unique(outcome.time[ended], return_inverse=True)
+        at_risk = outcome.at_risk(times, weights)
+        free = np.cumprod(np.append(1.0, np.maximum(1 - np.bincount(place, weights[ended]) / at_risk, 0)))
+        events = np.bincount(place, (weights * (outcome.status == 1))[ended])
         return cls(times, free, np.cumsum(np.append(0.0, free[:-1] * events / at_risk)), at_risk)
 
     def free_at(self, time: float) -> float:
         return float(self.free[self.times.searchsorted(time, "right")])
 
     def event_masses(self, outcome: Survival) -> Floats:
-        """The probability that each sample's event stands for; 0 if censored.
+        """The probability that each sample's event stands for, per unit of weight; 0 if censored.
 
         Without delayed entry this is 1 / (n x the probability of being uncensored until then).
         """
@@ -39,8 +40,11 @@ class KaplanMeier:
         return masses
 
 
-def log_rank(outcome: Survival, groups: Ints) -> float:
-    """The chi-squared statistic for the event's hazard, on one degree of freedom fewer than there are groups."""
+def log_rank(outcome: Survival, groups: Ints, signed: bool = False) -> float:
+    """The chi-squared statistic for the event's hazard, on one degree of freedom fewer than there are groups.
+
+    `signed` makes it negative if the hazard falls from the first group to the last.
+    """
     members = np.equal.outer(np.unique(groups), groups)
     times, events = np.unique(outcome.time[outcome.status == 1], return_counts=True)
     at_risk = np.array([outcome.at_risk(times, member.astype(np.float64)) for member in members])
@@ -48,4 +52,5 @@ def log_rank(outcome: Survival, groups: Ints) -> float:
     shares, spreads = at_risk / total, events * (total - events) / np.maximum(total - 1, 1)
     excess = (members & (outcome.status == 1)).sum(axis=1) - shares @ events
     covariance = np.diag(shares @ spreads) - shares * spreads @ shares.T
-    return float(excess[1:] @ np.linalg.pinv(covariance[1:, 1:]) @ excess[1:])
+    statistic = float(excess[1:] @ np.linalg.pinv(covariance[1:, 1:]) @ excess[1:])
+    return -statistic if signed and excess @ np.unique(groups) < 0 else statistic

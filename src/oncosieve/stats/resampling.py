@@ -46,10 +46,13 @@ def assign_folds(strata: Ints, units: Ints, folds: int, random: np.random.Genera
     return fold_of_unit[units]
 
 
-def _with_own_inner_folds(cohort: Cohort, test: Mask, folds: int, random: np.random.Generator) -> Resample:
-    inner = np.full(len(test), -1)
-    inner[~test] = assign_folds(cohort.outcome.strata[~test], cohort.units[~test], folds, random)
-    return Resample((~test).astype(np.int64), test, inner, int(random.integers(2**32)))
+def trained_on(cohort: Cohort, counts: Ints | Mask, test: Mask, folds: int, random: np.random.Generator) -> Resample:
+    """A resample with inner folds of its own."""
+    inner, used = np.full(len(test), -1), counts > 0
+    inner[used] = assign_folds(
+        cohort.outcome.strata[used], cohort.units[used], max(folds, LEAST_FOLDS_TO_REUSE), random
+    )
+    return Resample(counts.astype(np.int64), test, inner, int(random.integers(2**32)))
 
 
 def cross_validation(cohort: Cohort, folds: int, seed: int, repeat: int) -> list[Resample]:
@@ -61,7 +64,7 @@ def cross_validation(cohort: Cohort, folds: int, seed: int, repeat: int) -> list
     assigned = assign_folds(cohort.outcome.strata, cohort.units, folds, random)
     tests = [assigned == fold for fold in np.unique(assigned)]
     if len(tests) < LEAST_FOLDS_TO_REUSE:
-        return [_with_own_inner_folds(cohort, test, LEAST_FOLDS_TO_REUSE, random) for test in tests]
+        return [trained_on(cohort, ~test, test, LEAST_FOLDS_TO_REUSE, random) for test in tests]
     shared_seed = int(random.integers(2**32))
     return [Resample((~test).astype(np.int64), test, np.where(test, -1, assigned), shared_seed) for test in tests]
 
@@ -69,4 +72,4 @@ def cross_validation(cohort: Cohort, folds: int, seed: int, repeat: int) -> list
 def whole_cohort(cohort: Cohort, folds: int, seed: int) -> Resample:
     """Every sample for training: the resample on which a model is locked."""
     nothing = np.zeros(len(cohort.samples), bool)
-    return _with_own_inner_folds(cohort, nothing, max(folds, LEAST_FOLDS_TO_REUSE), np.random.default_rng([seed, 0]))
+    return trained_on(cohort, ~nothing, nothing, folds, np.random.default_rng([seed, 0]))

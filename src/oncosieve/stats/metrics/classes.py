@@ -4,8 +4,9 @@ from typing import cast
 
 import numpy as np
 
-from oncosieve.data.arrays import Mask
+from oncosieve.data.arrays import Floats
 from oncosieve.data.classes import Classes, ClassResponse
+from oncosieve.data.prediction import Prediction
 from oncosieve.stats import intervals
 from oncosieve.stats.metrics.scored import UNDEFINED, Estimate, Scored
 
@@ -19,49 +20,57 @@ def auc(scored: Scored, classes: Classes) -> Estimate:
         members = classes.codes == code
         if (area := scored.area(scored.prediction.values[code], members)) is not None:
             areas.append(area)
-            sizes.append((scored.patients(members), scored.patients(~members)))
+            sizes.append((scored.patients(members), scored.patients(~members), scored.pairs(members, ~members)))
     if not areas:
         return UNDEFINED
     estimate = float(np.mean(areas))
-    positives, negatives = 1 / np.mean(1 / np.array(sizes), axis=0)  # harmonic: the rarest class sets the precision
-    return Estimate(estimate, *intervals.newcombe(estimate, positives, negatives, scored.auc_inflation))
+    positives, negatives, pairs = 1 / np.mean(1 / np.array(sizes), axis=0)  # the rarest class sets the precision
+    return Estimate(estimate, *intervals.newcombe(estimate, positives, negatives, scored.auc_inflation, pairs))
 
 
-def error(scored: Scored, wrong: Mask) -> Estimate:
-    rate = float(wrong.mean())
+def error(scored: Scored, wrong: Floats) -> Estimate:
+    rate = scored.mean(wrong)
     return Estimate(rate, *intervals.wilson(rate, scored.patients() / scored.loss_inflation))
 
 
-def balanced_error(scored: Scored, classes: Classes, wrong: Mask) -> Estimate:
+def balanced_error(scored: Scored, classes: Classes, wrong: Floats) -> Estimate:
     """The mean of the error rates of the classes that occur."""
     members = [classes.codes == code for code in np.unique(classes.codes)]
     if len(members) < 2:
         return UNDEFINED
-    rate = float(np.mean([wrong[rows].mean() for rows in members]))
+    rate = float(np.mean([scored.mean(wrong, rows) for rows in members]))
     trials = len(members) ** 2 / sum(1 / scored.patients(rows) for rows in members)
     return Estimate(rate, *intervals.wilson(rate, trials / scored.loss_inflation))
 
 
-def brier(scored: Scored, classes: Classes) -> Estimate:
-    """Squared error of the positive class's probability; for several classes, summed over them all."""
-    most = 1.0 if classes.kind == "binary" else 2.0
-    squares = np.square(scored.prediction.values[: len(classes.labels)] - classes.indicators).sum(axis=0) * most / 2
-    return scored.mean_loss(squares, bad_miss=0.8 * most, most=most)
+def losses_by_truth(prediction: Prediction, costs: Floats | None = None) -> dict[str, Floats]:
+    """What each prediction would lose if the truth were each class: classes x predictions.
 
-
-def deviance(scored: Scored, classes: Classes) -> Estimate:
-    """Minus twice the mean log probability of the true class."""
-    of_truth = (scored.prediction.values[: len(classes.labels)] * classes.indicators).sum(axis=0)
-    return scored.mean_loss(-2 * np.log(np.maximum(of_truth, LEAST_PROBABILITY)), bad_miss=-2 * np.log(0.02))
-
-
-def measure(scored: Scored) -> dict[str, Estimate]:
-    classes, response = cast(Classes, scored.outcome), cast(ClassResponse, scored.prediction.response)
-    wrong = response.predicted(scored.prediction.values) != classes.codes
-    return {
-        "auc": auc(scored, classes),
-        "error": error(scored, wrong),
-        "balanced_error": balanced_error(scored, classes, wrong),
-        "brier": brier(scored, classes),
-        "deviance": deviance(scored, classes),
+    The Brier score is that of the positive class, or summed over several. Deviance is -2 log probability.
+    """
+    response = cast(ClassResponse, prediction.response)
+    probabilities, calls = prediction.values[: len(response.labels)], response.predicted(prediction.values)
+    squares = np.maximum(np.square(probabilities).sum(axis=0) + 1 - 2 * probabilities, 0)
+    losses = {
+        "error": 1 - np.eye(len(probabilities))[:, calls],
+        "brier": squares / 2 if response.kind == "binary" else squares,
+        "deviance": -2 * np.log(np.maximum(probabilities, LEAST_PROBABILITY)),
     }
+    return losses if costs is None else losses | {"cost": costs[:, calls]}
+
+
+def measure(scored: Scored, costs: Floats | None) -> dict[str, Estimate]:
+    classes = cast(Classes, scored.outcome)
+    truth = classes.codes, np.arange(len(classes.codes))
+    losses = {metric: table[truth] for metric, table in losses_by_truth(scored.prediction, costs).items()}
+    worst_brier = 1.0 if classes.kind == "binary" else 2.0
+    found = {
+        "auc": auc(scored, classes),
+        "error": error(scored, losses["error"]),
+        "balanced_error": balanced_error(scored, classes, losses["error"]),
+        "brier": scored.mean_loss(losses["brier"], bad_miss=0.8 * worst_brier, most=worst_brier),
+        "deviance": scored.mean_loss(losses["deviance"], bad_miss=-2 * np.log(0.02)),
+    }
+    if costs is not None:
+        found["cost"] = scored.mean_loss(losses["cost"], bad_miss=costs.max(), most=costs.max())
+    return found

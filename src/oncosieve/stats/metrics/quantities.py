@@ -17,31 +17,35 @@ def _margin(scored: Scored, relative: Floats, least_variance: float) -> float:
     return float(np.exp(Z * np.sqrt(variance)))
 
 
-def mean_loss(scored: Scored, losses: Floats) -> Estimate:
-    """A small sample understates the spread of squared errors, so it is taken as at least that of normal ones."""
-    if (mean := float(losses.mean())) == 0:
+def mean_loss(scored: Scored, losses: Floats, of_normal: float) -> Estimate:
+    """A small sample understates the losses' relative variance, so it is taken as at least that `of_normal` errors."""
+    if (mean := scored.mean(losses)) == 0:
         return Estimate(0.0, 0.0, 0.0)
-    margin = _margin(scored, losses / mean, least_variance=2.0)
+    margin = _margin(scored, losses / mean, least_variance=of_normal)
     return Estimate(mean, mean / margin, mean * margin)
 
 
 def r2(scored: Scored, outcome: Continuous, losses: Floats) -> Estimate:
     """The share of the deviance about the best constant that the predictions remove."""
-    null = outcome.unit_deviances(outcome.response.values(outcome.null_scores(np.ones(len(losses)))))
-    if null.mean() <= 0 or np.ptp(outcome.levels) == 0:
+    null = outcome.unit_deviances(outcome.response.values(outcome.null_scores(scored.row_weights)))
+    if scored.mean(null) <= 0 or np.ptp(outcome.levels) == 0:
         return UNDEFINED
-    if (left := float(losses.mean() / null.mean())) == 0:
+    if (left := scored.mean(losses) / scored.mean(null)) == 0:
         return Estimate(1.0, 1.0, 1.0)
     # Near-constant predictions have next to no influence, yet another sample could have given a different model.
-    margin = _margin(scored, losses / losses.mean() - null / null.mean(), least_variance=4 / scored.patients())
+    margin = _margin(
+        scored, losses / scored.mean(losses) - null / scored.mean(null), least_variance=4 / scored.patients()
+    )
     return Estimate(1 - left, 1 - left * margin, 1 - left / margin)
 
 
 def measure(scored: Scored) -> dict[str, Estimate]:
     outcome, predicted = cast(Continuous, scored.outcome), scored.prediction.score
-    deviances = outcome.unit_deviances(predicted)
-    return {
+    deviances, misses = outcome.unit_deviances(predicted), outcome.observed - outcome.expected(predicted)
+    found = {
         "r2": r2(scored, outcome, deviances),
-        "deviance": mean_loss(scored, deviances),
-        "mse": mean_loss(scored, (outcome.observed - outcome.expected(predicted)) ** 2),
+        "deviance": mean_loss(scored, deviances, of_normal=2.0),
+        "mse": mean_loss(scored, misses**2, of_normal=2.0),
+        "mae": mean_loss(scored, np.abs(misses), of_normal=np.pi / 2 - 1),
     }
+    return {name: found[name] for name in (*outcome.metrics, "mae")}

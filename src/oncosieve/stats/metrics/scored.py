@@ -1,7 +1,7 @@
 """Predictions beside the truth, and the sums that metrics share."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +35,12 @@ class Scored:
     fits: Ints
     """Which fitted model scored the row. Scores of different fits are never compared."""
     resampled: bool
+    weights: Floats | None = None
+    """Positive. A pair of rows weighs the product of theirs."""
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self.units)) if self.weights is None else self.weights
 
     @property
     def loss_inflation(self) -> float:
@@ -44,34 +50,37 @@ class Scored:
     def auc_inflation(self) -> float:
         return CV_AUC_INFLATION if self.resampled else 1.0
 
-    def patients(self, weights: Mask | Floats | None = None) -> float:
+    def mean(self, losses: Floats | Mask, rows: Mask | slice = slice(None)) -> float:
+        return float(losses[rows] @ self.row_weights[rows] / self.row_weights[rows].sum())
+
+    def patients(self, weights: Mask | Floats | float = 1.0) -> float:
         """Kish's effective number of independent units among the weighted rows."""
-        sizes = np.bincount(self.units, weights).astype(np.float64)
+        sizes = np.bincount(self.units, self.row_weights * weights)
         return float(sizes.sum() ** 2 / (sizes @ sizes))
 
     def by_unit(self, losses: Floats) -> Floats:
         """Each unit's mean loss, stretched about the overall mean by its share of the rows."""
-        sizes = np.bincount(self.units)
-        excess = np.bincount(self.units, losses - losses.mean())[sizes > 0]
-        return np.asarray(losses.mean() + excess / sizes[sizes > 0].mean())
-
-    def by_fit(self) -> Iterator[Ints]:
-        order = np.argsort(self.fits, kind="stable")
-        return iter(np.split(order, np.flatnonzero(np.diff(self.fits[order])) + 1))
+        sizes, mean = np.bincount(self.units, self.row_weights), self.mean(losses)
+        excess = np.bincount(self.units, self.row_weights * (losses - mean))[sizes > 0]
+        return np.asarray(mean + excess / sizes[sizes > 0].mean())
 
     def area(self, scores: Floats, positive: Mask, weights: Floats | None = None) -> float | None:
         """The AUC from concordant pairs summed within fits, ties counting half. None if there is no pair."""
-        weights = np.ones(len(scores)) if weights is None else weights
-        concordant, pairs = 0.0, 0.0
-        for rows in self.by_fit():
-            rows = rows[np.argsort(scores[rows])]
-            cases, controls = rows[positive[rows]], rows[~positive[rows]]
-            below = np.append(0, weights[controls].cumsum())
-            beaten = sum(below[scores[controls].searchsorted(scores[cases], side)] for side in ("left", "right"))
-            concordant += float(weights[cases] @ beaten) / 2
-            pairs += weights[cases].sum() * below[-1]
-        return min(float(concordant / pairs), 1.0) if pairs else None
+        weights = self.row_weights if weights is None else self.row_weights * weights
+        starts = self.fits * len(scores)
+        keys = starts + np.unique(scores, return_inverse=True)[1]
+        controls = np.flatnonzero(~positive)[np.argsort(keys[~positive])]
+        edges = np.array([starts, keys, keys + 1, starts + len(scores)])[:, positive]
+        before, below, up_to, after = np.append(0, weights[controls].cumsum())[keys[controls].searchsorted(edges)]
+        if not (pairs := weights[positive] @ (after - before)):
+            return None
+        return float(np.clip(weights[positive] @ ((below + up_to) / 2 - before) / pairs, 0, 1))
+
+    def pairs(self, positive: Mask, negative: Mask) -> float:
+        """How many pairs the fits hold. Leaving pairs out forms far fewer than there are."""
+        cases, controls = (np.bincount(self.fits, rows) for rows in (positive, negative))
+        return float(cases @ controls)
 
     def mean_loss(self, losses: Floats, bad_miss: float, most: float = np.inf) -> Estimate:
-        mean = float(losses.mean())
+        mean = self.mean(losses)
         return Estimate(mean, *intervals.mean_loss(mean, self.by_unit(losses), bad_miss, self.loss_inflation, most))

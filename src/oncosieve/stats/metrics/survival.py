@@ -4,35 +4,57 @@ from typing import cast
 
 import numpy as np
 
-from oncosieve.data.arrays import Floats, chunks
+from oncosieve.data.arrays import Floats, Ints
 from oncosieve.data.survival import Survival, SurvivalResponse
 from oncosieve.stats import intervals
 from oncosieve.stats.kaplan_meier import KaplanMeier
 from oncosieve.stats.metrics.scored import UNDEFINED, Estimate, Scored
 
 
-def concordance(scored: Scored, weights: Floats) -> Estimate:
-    """Among pairs within a fit where one has the event while the other is at risk, how often it scored higher.
+def _running_weight_below(ranks: Ints, changes: Floats) -> Floats:
+    """At each step, the sum of the changes so far at lower ranks, and half of those at its own.
 
-    `weights` are those of each sample's pairs as the earlier one. Tied scores count half; tied events are no pair.
+    Two ranks first differ in one bit, so a running sum for each bit counts each pair once. Every rank's changes sum
+    to zero, which spares restarting the sums.
     """
-    outcome, scores = cast(Survival, scored.outcome), scored.prediction.score
-    concordant, pairs = np.zeros((2, len(scores)))
-    for rows in scored.by_fit():
-        events = rows[(outcome.status[rows] == 1) & (weights[rows] > 0)]
-        for part in chunks(len(events), len(rows)):
-            first, when = events[part], outcome.time[events[part], None]
-            later = (outcome.time[rows] > when) | ((outcome.time[rows] == when) & (outcome.status[rows] != 1))
-            later &= outcome.entry[rows] < when
-            pairs[first] = later.sum(axis=1)
-            concordant[first] = (later * (1 + np.sign(scores[first, None] - scores[rows]))).sum(axis=1) / 2
-    if not pairs.any():
+    below, order = np.empty(len(ranks)), np.argsort(ranks, kind="stable")
+    below[order] = changes[order].cumsum() / 2
+    for bit in range(int(ranks.max()).bit_length()):
+        order = order[np.argsort((ranks[order] >> (bit + 1)) * len(order) + order, kind="stable")]  # merges sorted runs
+        high = (ranks[order] >> bit) & 1
+        below[order] += high * (changes[order] * (1 - high)).cumsum()
+    return below
+
+
+def event_pairs(scored: Scored) -> tuple[Floats, Floats, Floats]:
+    """For each event, the weight of those in its fit who are still at risk; of those, the weight scored lower; and
+    their number. Tied scores count half, tied events are no pair, and a competing event censors."""
+    outcome, weights = cast(Survival, scored.outcome), scored.row_weights
+    events, everyone = np.flatnonzero(outcome.status == 1), np.arange(len(weights))
+    # Backwards in time: an event is compared, and a sample joins the risk set at its time and leaves at its entry.
+    rows = np.concatenate([events, everyone, everyone])
+    signs = np.repeat([0, 1, -1], [len(events), len(everyone), len(everyone)])
+    times = np.concatenate([outcome.time[events], outcome.time, outcome.entry])
+    turns = np.where(signs == 0, 1, 2 * ((signs == 1) & (outcome.status[rows] == 1)))
+    order = np.lexsort((turns, -times, scored.fits[rows]))
+    rows, signs = rows[order], signs[order]
+    ranks, changes = np.unique(scored.prediction.score, return_inverse=True)[1][rows], signs * weights[rows]
+    found = np.zeros((3, len(weights)))
+    running = np.array([changes.cumsum(), _running_weight_below(ranks, changes), signs.cumsum()])
+    found[:, rows[signs == 0]] = running[:, signs == 0]
+    return found[0] * (found[2] > 0), found[1] * (found[2] > 0), found[2]
+
+
+def concordance(scored: Scored, pairs: tuple[Floats, Floats, Floats], weights: Floats) -> Estimate:
+    """How often the earlier event scored higher. `weights` are those of each sample's pairs as the earlier one."""
+    at_risk, lower, count = pairs
+    if not (total := scored.mean(at_risk * weights)):
         return UNDEFINED
-    estimate = float(concordant @ weights / (pairs @ weights))
+    estimate = float(np.clip(scored.mean(lower * weights) / total, 0, 1))
     # With three comparators for each patient, the variance under no signal is Kendall's when nobody is censored,
     # and Mann and Whitney's when events are rare.
-    events_count = scored.patients(np.where(outcome.status == 1, weights, 0) > 0)
-    return Estimate(estimate, *intervals.newcombe(estimate, events_count, 3 * scored.patients(), scored.auc_inflation))
+    sizes = scored.patients((scored.outcome.strata == 1) & (weights > 0)), 3 * scored.patients()
+    return Estimate(estimate, *intervals.newcombe(estimate, *sizes, scored.auc_inflation, count[weights > 0].sum()))
 
 
 def at_horizon(scored: Scored, horizon: float, risks: Floats, curve: KaplanMeier) -> tuple[Estimate, Estimate]:
@@ -40,23 +62,29 @@ def at_horizon(scored: Scored, horizon: float, risks: Floats, curve: KaplanMeier
     outcome = cast(Survival, scored.outcome)
     followed = outcome.followed_beyond(horizon)
     weights = np.where(outcome.time <= horizon, curve.event_masses(outcome), 0)
-    weights[followed] = curve.free_at(horizon) / followed.sum()
+    weights[followed] = curve.free_at(horizon) / scored.row_weights[followed].sum()
     cases = (outcome.status == 1) & (outcome.time <= horizon)
     auc = UNDEFINED
     if (area := scored.area(risks, cases, weights)) is not None:
         sizes = scored.patients(weights * cases), scored.patients(weights * ~cases)
-        auc = Estimate(area, *intervals.newcombe(area, *sizes, scored.auc_inflation))
-    return auc, scored.mean_loss(len(weights) * weights * (cases - risks) ** 2, bad_miss=0.8, most=1.0)
+        pairs = scored.pairs(cases, ~cases & (weights > 0))
+        auc = Estimate(area, *intervals.newcombe(area, *sizes, scored.auc_inflation, pairs))
+    return auc, scored.mean_loss(scored.row_weights.sum() * weights * (cases - risks) ** 2, bad_miss=0.8, most=1.0)
 
 
 def measure(scored: Scored) -> dict[str, Estimate]:
     outcome, response = cast(Survival, scored.outcome), cast(SurvivalResponse, scored.prediction.response)
-    curve = KaplanMeier.of(outcome)
-    supported = [horizon for horizon in outcome.horizons if outcome.supports(horizon)]
+    curve, pairs = KaplanMeier.of(outcome, scored.row_weights), event_pairs(scored)
+    # Scoring a sample again lends a horizon no support.
+    distinct = outcome.take(np.unique(scored.units + 1j * outcome.time, return_index=True)[1])
+    supported = [horizon for horizon in outcome.horizons if distinct.supports(horizon)]
     # Uno's C stops at the last supported horizon, beyond which its weights run wild.
     uno_weights = curve.event_masses(outcome) ** 2 * (outcome.time <= max(supported, default=-1))
-    found = {"c_index": concordance(scored, np.ones(len(outcome.time))), "uno_c": concordance(scored, uno_weights)}
+    found = {
+        "c_index": concordance(scored, pairs, np.ones(len(outcome.time))),
+        "uno_c": concordance(scored, pairs, uno_weights),
+    }
     for horizon, risks in zip(outcome.horizons, response.incidence(scored.prediction.values), strict=True):
         both = at_horizon(scored, horizon, risks, curve) if horizon in supported else (UNDEFINED, UNDEFINED)
         found[f"auc_{horizon:g}"], found[f"brier_{horizon:g}"] = both
-    return found
+    return {name: found[name] for name in outcome.metrics}
