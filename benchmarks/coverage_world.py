@@ -13,6 +13,7 @@ from oncosieve.data.outcome import Outcome
 from oncosieve.data.prediction import Prediction
 from oncosieve.data.quantities import Continuous, Count
 from oncosieve.data.survival import Survival
+from oncosieve.models.tuning import Fits
 from oncosieve.risk.held_out import HeldOut
 from oncosieve.stats.metrics import Scored
 from oncosieve.stats.resampling import Resample
@@ -42,7 +43,9 @@ class World:
 
     def _outcome(self, values: Floats, random: np.random.Generator) -> Outcome:
         size, rough = values.shape[1], self.rough
-        first, second = self.signal * values[: 2 * self.causes].reshape(2, self.causes, -1).sum(axis=1) / self.causes**0.5
+        first, second = (
+            self.signal * values[: 2 * self.causes].reshape(2, self.causes, -1).sum(axis=1) / self.causes**0.5
+        )
         if self.kind in {"binary", "multiclass"}:
             logits = np.array([np.full(size, 1.0 * rough), 2 * first, 2 * second][: 2 + (self.kind != "binary")])
             codes = (logits + random.gumbel(size=logits.shape)).argmax(axis=0)
@@ -66,19 +69,20 @@ class Compound:
     threshold: float = 0.0
     """Of the squared z-statistic."""
     damping: float = 0.7
-    among: slice | None = None
 
     def predict(self, cohort: Cohort, outcome: Outcome, counts: Floats, new: Floats) -> Floats:
-        values = cohort.blocks[ONLY_LAYER].values[self.among or slice(None)]
+        values = cohort.blocks[ONLY_LAYER].values
         null = outcome.null_scores(counts)[:, None]
         residuals, curvatures = outcome.derivatives(null.repeat(len(counts), axis=1), counts)
         information = curvatures.sum(axis=1, keepdims=True) + 1e-9
         slopes = residuals.astype(np.float32) @ values.T / information
-        squares = (slopes**2 * information).mean(axis=0) / (outcome.spread(counts) ** 2 if outcome.kind == "continuous" else 1)
+        squares = (slopes**2 * information).mean(axis=0) / (
+            outcome.spread(counts) ** 2 if outcome.kind == "continuous" else 1
+        )
         kept = np.argsort(-squares)[: self.top]
         slopes = slopes[:, kept] * self.damping * np.maximum(1 - self.threshold / (squares[kept] + 1e-12), 0)
         response = outcome.fit_response(null + slopes @ values[kept], counts)
-        return response.values(null + slopes @ new[self.among or slice(None)][kept])
+        return response.values(null + slopes @ new[kept])
 
     def refit(self, cohort: Cohort, draws: Mapping[int, Sequence[Resample]]) -> HeldOut:
         parts, values = [], cohort.blocks[ONLY_LAYER].values
@@ -98,3 +102,22 @@ class Compound:
 
 def unseen(prediction: Prediction, cohort: Cohort) -> Scored:
     return Scored(prediction, cohort.outcome, cohort.units, np.zeros_like(cohort.units), resampled=False)
+
+
+def twenty_candidates(cohort: Cohort, draw: int, folds: Sequence[Resample]) -> list[HeldOut]:
+    """Mean-difference rules for two classes, each on its own features: unrelated models flatter their best the most."""
+    outcome, fits = folds[0].outcome or cohort.outcome, Fits(folds, out_of_bag=False)
+    weights, cases, size = fits.weights, outcome.strata, len(cohort.units)
+    values = cohort.blocks[ONLY_LAYER].values.reshape(20, -1, size)
+    shares = (weights @ cases / weights.sum(axis=1))[:, None]
+    slopes = (weights * (cases - shares)) @ values.transpose(0, 2, 1) / weights.sum(axis=1)[:, None]
+    risks = 1 / (1 + (1 - shares) / shares * np.exp(-2 * slopes @ values))  # models x fits x samples
+    losses, ones = -2 * np.log(np.where(cases, risks, 1 - risks)), np.ones(size, np.int64)
+    inner = np.array([losses[:, search.judges, np.arange(size)] @ search.counts for search in fits.searches])
+    fold, sample = np.nonzero([resample.test for resample in folds])
+    held = risks[:, np.array([search.own_fit for search in fits.searches])[fold], sample]
+    trained, no_bounds = size - np.bincount(fold)[fold], np.full((2, size), np.nan)
+    return [
+        HeldOut(draw * ones, fold, sample, np.array([1 - own, own]), no_bounds, ones > 0, deviance, trained, 0 * ones)
+        for own, deviance in zip(held, inner[fold].T, strict=True)
+    ]

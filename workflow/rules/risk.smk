@@ -25,9 +25,9 @@ def batch_inputs(plans, suffix=".npz"):
     return [path for by_model in batch_files(plans, suffix).values() for paths in by_model.values() for path in paths]
 
 
-def summary_settings(plans, **more):
+def summary_settings(read, **more):
     costs = study.risk.model_dump(mode="json", include={"costs"})
-    return {"files": batch_files(plans), "eligible": study.eligible, "aim": costs, **more}
+    return {"files": batch_files(read), "eligible": study.eligible, "aim": costs, **more}
 
 
 rule cross_validate:

@@ -55,7 +55,10 @@ class Reductions:
                 return bare(_values(self._measure(self.by_plan["bootstrap"])))
             case "optimism":
                 drawn = self.by_plan["bootstrap"].take(self.by_plan["bootstrap"].counts > 0)
-                own, everyone = _values(self._measure(drawn, drawn.counts.astype(float))), _values(self.estimate("bootstrap"))
+                own, everyone = (
+                    _values(self._measure(drawn, drawn.counts.astype(float))),
+                    _values(self.estimate("bootstrap")),
+                )
                 return bare({metric: value + everyone[metric] - own[metric] for metric, value in self.apparent.items()})
             case "boot632" | "bcv632":
                 unseen = _values(self.estimate("bcv" if estimator == "bcv632" else "loo_bootstrap"))

@@ -59,7 +59,8 @@ class HeldOut:
     def scored(self, cohort: Cohort, weights: Floats | None = None) -> Scored:
         prediction = Prediction(cohort.outcome.response, self.values, self.bounds)
         outcome, units = cohort.outcome.take(self.sample), cohort.units[self.sample]
-        return Scored(prediction, outcome, units, self.fits, resampled=True, weights=weights)
+        left_out = float(1 - self.trained.mean() / len(cohort.samples))
+        return Scored(prediction, outcome, units, self.fits, True, weights, self.sample, left_out)
 
     @classmethod
     def joined(cls, parts: Sequence["HeldOut"]) -> "HeldOut":

@@ -25,12 +25,12 @@ def auc(scored: Scored, classes: Classes) -> Estimate:
         return UNDEFINED
     estimate = float(np.mean(areas))
     positives, negatives, pairs = 1 / np.mean(1 / np.array(sizes), axis=0)  # the rarest class sets the precision
-    return Estimate(estimate, *intervals.newcombe(estimate, positives, negatives, scored.auc_inflation, pairs))
+    return Estimate(estimate, *intervals.newcombe(estimate, positives, negatives, scored.resampled, pairs, len(areas)))
 
 
 def error(scored: Scored, wrong: Floats) -> Estimate:
     rate = scored.mean(wrong)
-    return Estimate(rate, *intervals.wilson(rate, scored.patients() / scored.loss_inflation))
+    return Estimate(rate, *intervals.wilson(rate, scored.patients() / scored.inflation(wrong, calls=True)))
 
 
 def balanced_error(scored: Scored, classes: Classes, wrong: Floats) -> Estimate:
@@ -40,7 +40,7 @@ def balanced_error(scored: Scored, classes: Classes, wrong: Floats) -> Estimate:
         return UNDEFINED
     rate = float(np.mean([scored.mean(wrong, rows) for rows in members]))
     trials = len(members) ** 2 / sum(1 / scored.patients(rows) for rows in members)
-    return Estimate(rate, *intervals.wilson(rate, trials / scored.loss_inflation))
+    return Estimate(rate, *intervals.wilson(rate, trials / scored.inflation(wrong, calls=True)))
 
 
 def losses_by_truth(prediction: Prediction, costs: Floats | None = None) -> dict[str, Floats]:
@@ -62,15 +62,18 @@ def losses_by_truth(prediction: Prediction, costs: Floats | None = None) -> dict
 def measure(scored: Scored, costs: Floats | None) -> dict[str, Estimate]:
     classes = cast(Classes, scored.outcome)
     truth = classes.codes, np.arange(len(classes.codes))
-    losses = {metric: table[truth] for metric, table in losses_by_truth(scored.prediction, costs).items()}
+    possible = losses_by_truth(scored.prediction, costs)
+    losses = {metric: table[truth] for metric, table in possible.items()}
     worst_brier = 1.0 if classes.kind == "binary" else 2.0
     found = {
         "auc": auc(scored, classes),
         "error": error(scored, losses["error"]),
         "balanced_error": balanced_error(scored, classes, losses["error"]),
-        "brier": scored.mean_loss(losses["brier"], bad_miss=0.8 * worst_brier, most=worst_brier),
-        "deviance": scored.mean_loss(losses["deviance"], bad_miss=-2 * np.log(0.02)),
+        "brier": scored.mean_loss(
+            losses["brier"], bad_miss=min(0.8 * worst_brier, possible["brier"].max()), most=worst_brier
+        ),
+        "deviance": scored.mean_loss(losses["deviance"], bad_miss=min(-2 * np.log(0.02), possible["deviance"].max())),
     }
     if costs is not None:
-        found["cost"] = scored.mean_loss(losses["cost"], bad_miss=costs.max(), most=costs.max())
+        found["cost"] = scored.mean_loss(losses["cost"], bad_miss=costs.max(), most=costs.max(), calls=True)
     return found

@@ -6,14 +6,15 @@ import numpy as np
 
 from oncosieve.data.arrays import Floats
 from oncosieve.data.quantities import Continuous
-from oncosieve.stats.intervals import Z
+from oncosieve.stats.intervals import Z, tail_allowance
 from oncosieve.stats.metrics.scored import UNDEFINED, Estimate, Scored
 
 
 def _margin(scored: Scored, relative: Floats, least_variance: float) -> float:
     """The factor by which a ratio is uncertain, from each row's influence on its logarithm."""
     by_unit = scored.by_unit(relative)
-    variance = scored.loss_inflation * max(float(by_unit.var()), least_variance) / len(by_unit)
+    variance = max(float(by_unit.var()) * tail_allowance(by_unit), least_variance)
+    variance *= scored.inflation(relative) / len(by_unit)
     return float(np.exp(Z * np.sqrt(variance)))
 
 
@@ -34,7 +35,9 @@ def r2(scored: Scored, outcome: Continuous, losses: Floats) -> Estimate:
         return Estimate(1.0, 1.0, 1.0)
     # Near-constant predictions have next to no influence, yet another sample could have given a different model.
     margin = _margin(
-        scored, losses / scored.mean(losses) - null / scored.mean(null), least_variance=4 / scored.patients()
+        scored,
+        losses / scored.mean(losses) - null / scored.mean(null),
+        least_variance=(10 if scored.resampled else 4) / scored.patients(),
     )
     return Estimate(1 - left, 1 - left * margin, 1 - left / margin)
 

@@ -11,9 +11,11 @@ from oncosieve.data.outcome import Outcome
 from oncosieve.data.prediction import Prediction
 from oncosieve.stats import intervals
 
-# Cross-validated losses are dependent through their overlapping training sets, which these factors on the variance
-# allow for.
-CV_LOSS_INFLATION, CV_AUC_INFLATION = 2.0, 3.0
+# Resampled losses depend on one another through their training sets, the more so the less stable the fits are.
+# The factors on their variance were set by simulation: see docs/risk.md.
+STABLE_INFLATION, UNMEASURED_INFLATION, MOST_INFLATION = 1.15, 2.5, 8.0
+PER_INSTABILITY, PER_INSTABILITY_OF_CALLS = 0.6, 0.5
+LEAST_LEFT_OUT = 0.04  # below it, training sets are too alike to show instability
 
 
 class Estimate(NamedTuple):
@@ -37,18 +39,31 @@ class Scored:
     resampled: bool
     weights: Floats | None = None
     """Positive. A pair of rows weighs the product of theirs."""
+    samples: Ints | None = None
+    """Which sample the row is, where several fits have scored each."""
+    left_out: float = 0.0
+    """The share of the cohort that a fit was not trained on."""
 
     @cached_property
     def row_weights(self) -> Floats:
         return np.ones(len(self.units)) if self.weights is None else self.weights
 
-    @property
-    def loss_inflation(self) -> float:
-        return CV_LOSS_INFLATION if self.resampled else 1.0
+    def inflation(self, losses: Floats, calls: bool = False) -> float:
+        """The factor on the variance of a mean loss, from how much one sample's loss differs between fits.
 
-    @property
-    def auc_inflation(self) -> float:
-        return CV_AUC_INFLATION if self.resampled else 1.0
+        That difference grows with the share left out of training, or with its root for `calls`, which jump.
+        """
+        if not self.resampled:
+            return 1.0
+        if self.samples is None or self.left_out < LEAST_LEFT_OUT:
+            return UNMEASURED_INFLATION
+        counts = np.bincount(self.samples)
+        if not (spare := len(losses) - np.count_nonzero(counts)):
+            return UNMEASURED_INFLATION
+        means = np.bincount(self.samples, losses)[self.samples] / counts[self.samples]
+        share = np.square(losses - means).sum() / spare / max((losses if calls else means).var(), 1e-300)
+        weight = PER_INSTABILITY_OF_CALLS / self.left_out**0.5 if calls else PER_INSTABILITY / self.left_out
+        return float(min(STABLE_INFLATION + weight * share, MOST_INFLATION))
 
     def mean(self, losses: Floats | Mask, rows: Mask | slice = slice(None)) -> float:
         return float(losses[rows] @ self.row_weights[rows] / self.row_weights[rows].sum())
@@ -81,6 +96,8 @@ class Scored:
         cases, controls = (np.bincount(self.fits, rows) for rows in (positive, negative))
         return float(cases @ controls)
 
-    def mean_loss(self, losses: Floats, bad_miss: float, most: float = np.inf) -> Estimate:
-        mean = self.mean(losses)
-        return Estimate(mean, *intervals.mean_loss(mean, self.by_unit(losses), bad_miss, self.loss_inflation, most))
+    def mean_loss(self, losses: Floats, bad_miss: float, most: float = np.inf, calls: bool = False) -> Estimate:
+        mean, inflation = self.mean(losses), self.inflation(losses, calls)
+        if calls and self.resampled:  # as for the error, one fit's calls set the variance, and not their average
+            inflation *= max(losses.var() / max(self.by_unit(losses).var(), 1e-300), 1)
+        return Estimate(mean, *intervals.mean_loss(mean, self.by_unit(losses), bad_miss, inflation, most))

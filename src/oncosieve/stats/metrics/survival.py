@@ -54,7 +54,7 @@ def concordance(scored: Scored, pairs: tuple[Floats, Floats, Floats], weights: F
     # With three comparators for each patient, the variance under no signal is Kendall's when nobody is censored,
     # and Mann and Whitney's when events are rare.
     sizes = scored.patients((scored.outcome.strata == 1) & (weights > 0)), 3 * scored.patients()
-    return Estimate(estimate, *intervals.newcombe(estimate, *sizes, scored.auc_inflation, count[weights > 0].sum()))
+    return Estimate(estimate, *intervals.newcombe(estimate, *sizes, scored.resampled, count[weights > 0].sum()))
 
 
 def at_horizon(scored: Scored, horizon: float, risks: Floats, curve: KaplanMeier) -> tuple[Estimate, Estimate]:
@@ -68,8 +68,9 @@ def at_horizon(scored: Scored, horizon: float, risks: Floats, curve: KaplanMeier
     if (area := scored.area(risks, cases, weights)) is not None:
         sizes = scored.patients(weights * cases), scored.patients(weights * ~cases)
         pairs = scored.pairs(cases, ~cases & (weights > 0))
-        auc = Estimate(area, *intervals.newcombe(area, *sizes, scored.auc_inflation, pairs))
-    return auc, scored.mean_loss(scored.row_weights.sum() * weights * (cases - risks) ** 2, bad_miss=0.8, most=1.0)
+        auc = Estimate(area, *intervals.newcombe(area, *sizes, scored.resampled, pairs))
+    losses, worst = scored.row_weights.sum() * weights * (cases - risks) ** 2, max(risks.max(), 1 - risks.min()) ** 2
+    return auc, scored.mean_loss(losses, bad_miss=min(0.8, worst), most=1.0)
 
 
 def measure(scored: Scored) -> dict[str, Estimate]:
