@@ -48,18 +48,21 @@ class Scored:
     def row_weights(self) -> Floats:
         return np.ones(len(self.units)) if self.weights is None else self.weights
 
+    @property
+    def loss_inflation(self) -> float:
+        """The factor on a variance where the fits' instability cannot be measured."""
+        return UNMEASURED_INFLATION if self.resampled else 1.0
+
     def inflation(self, losses: Floats, calls: bool = False) -> float:
         """The factor on the variance of a mean loss, from how much one sample's loss differs between fits.
 
         That difference grows with the share left out of training, or with its root for `calls`, which jump.
         """
-        if not self.resampled:
-            return 1.0
         if self.samples is None or self.left_out < LEAST_LEFT_OUT:
-            return UNMEASURED_INFLATION
+            return self.loss_inflation
         counts = np.bincount(self.samples)
         if not (spare := len(losses) - np.count_nonzero(counts)):
-            return UNMEASURED_INFLATION
+            return self.loss_inflation
         means = np.bincount(self.samples, losses)[self.samples] / counts[self.samples]
         share = np.square(losses - means).sum() / spare / max((losses if calls else means).var(), 1e-300)
         weight = PER_INSTABILITY_OF_CALLS / self.left_out**0.5 if calls else PER_INSTABILITY / self.left_out
