@@ -1,4 +1,4 @@
-"""Reading a whole cohort beside a bare pyarrow read of its table, each in a fresh process on one thread.
+"""Reading a whole cohort beside a bare pyarrow read of its table, each in a fresh process on one core.
 
 python -m benchmarks.reading [CASE ...] [--sizes 500x20000 500x200000] [--runs 3]
 """
@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import csv, parquet
 
@@ -19,17 +20,16 @@ from oncosieve.data.cohort import ONLY_LAYER
 CASES = {"tsv": "rows.tsv", "gzip": "rows.tsv.gz", "wide": "columns.tsv", "parquet": "rows.parquet"}
 # Not `harness.timed`, whose imports would count towards the peak memory.
 MEASURE = """
-import json, re, sys, time
-import pyarrow as pa
+import json, os, re, sys, time
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 from pyarrow import csv, parquet
 from oncosieve.io.ingest import read_cohort
 from oncosieve.io.sources import Ingest
 
-who, table, sheet, runs = sys.argv[1:]
-pa.set_cpu_count(1)
+who, table, sheet = sys.argv[1:]
 outcome, source = {"type": "multiclass", "column": "class"}, {"features": table, "samples": sheet}
 ingest, seconds = Ingest.model_validate({"assay": "log", "outcome": outcome, "source": source}), []
-for _ in range(int(runs)):
+for _ in range(2):
     started = time.perf_counter()
     if who == "oncosieve":
         read_cohort(ingest, discovery=True)
@@ -40,7 +40,9 @@ for _ in range(int(runs)):
         options = csv.ReadOptions(use_threads=False, block_size=1 << (26 if "columns" in table else 20))
         csv.read_csv(table, options, csv.ParseOptions(delimiter="\\t"))
     seconds.append(time.perf_counter() - started)
-print(json.dumps([min(seconds), int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1000]))
+    if len(seconds) == 1:
+        peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1000
+print(json.dumps([*seconds, peak]))
 """
 
 
@@ -58,8 +60,13 @@ def write_table(block, path: Path) -> None:
         csv.write_csv(table, stream, csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none"))
 
 
-def measure(who: str, table: Path, sheet: Path, runs: int) -> list[float]:
-    return json.loads(subprocess.check_output([sys.executable, "-c", MEASURE, who, table, sheet, str(runs)]))
+def measure(table: Path, sheet: Path, runs: int) -> np.ndarray:
+    """For oncosieve and pyarrow: the seconds of a first read, as in a job, those of a second, and the peak MB."""
+
+    def once(who: str) -> list[float]:
+        return json.loads(subprocess.check_output([sys.executable, "-c", MEASURE, who, table, sheet]))
+
+    return np.min([[once("oncosieve"), once("pyarrow")] for _ in range(runs)], axis=0)
 
 
 def main() -> None:
@@ -68,7 +75,20 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", default=["500x20000"], help="samples x features")
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
-    print_row(["file", "size", "oncosieve, s", "pyarrow, s", "ratio", "peak MB", "allowed MB"])
+    print_row(
+        [
+            "file",
+            "size",
+            "first read, s",
+            "pyarrow",
+            "ratio",
+            "second read, s",
+            "pyarrow",
+            "ratio",
+            "peak MB",
+            "allowed MB",
+        ]
+    )
     for size in arguments.sizes:
         cohort = simulate(*map(int, size.split("x")))
         block, classes = cohort.blocks[ONLY_LAYER], cohort.outcome.columns()["observed"]
@@ -77,10 +97,9 @@ def main() -> None:
             sheet.write_text("sample\tclass\n" + "".join(cohort.samples + "\t" + classes + "\n"))
             for case in arguments.cases:
                 write_table(block, table := Path(folder, CASES[case]))
-                (ours, peak), (bare, _) = (measure(who, table, sheet, arguments.runs) for who in ("oncosieve", "bare"))
-                print_row(
-                    [case, size, ours, bare, ours / bare, round(peak), round(4 * block.values.nbytes / 1e6 + 500)]
-                )
+                ours, bare = measure(table, sheet, arguments.runs)
+                times = [cell for read in (0, 1) for cell in (ours[read], bare[read], ours[read] / bare[read])]
+                print_row([case, size, *times, round(ours[2]), round(4 * block.values.nbytes / 1e6 + 500)])
 
 
 if __name__ == "__main__":

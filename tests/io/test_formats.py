@@ -66,7 +66,7 @@ SAVED = {
 @pytest.mark.parametrize("transposed", [False, True])
 @pytest.mark.parametrize("way", SAVED)
 def test_every_way_of_saving_gives_the_same_cohort(tmp_path, monkeypatch, way, transposed):
-    monkeypatch.setattr(grid, "CHUNK_CELLS", 20)
+    monkeypatch.setattr(grid, "_BATCH_CELLS", 20)
     monkeypatch.setattr(text, "_BLOCK_BYTES", 64)
     table = TABLE.iloc[[4, 0, 3, 5, 1, 2], [5, 3, 1, 0, 2, 4]]
     name = "table.xlsx" if way == "excel" else "table.txt"

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oncosieve.errors import InputError
+from oncosieve.io.grid import single
 from oncosieve.io.numbers import NumberStyle
 from tests.io.files import TABLE, gct, geo, read, sheet_with, tsv
 
@@ -38,7 +39,7 @@ def test_any_table_comes_back_as_written(tmp_path_factory, features, samples, se
 @given(st.text("0123456789.,eE+- xnaif_", max_size=6), st.sampled_from(".,"))
 def test_the_quick_parser_agrees_with_the_careful_one(cell, mark):
     if (quick := NumberStyle(mark=mark).read_plain(f"{cell}\n", "\n", 1)) is not None and not math.isnan(quick[0]):
-        assert NumberStyle(mark=mark).read([cell]) == quick
+        assert single(NumberStyle(mark=mark).read([cell])) == quick
 
 
 EDITS = st.lists(

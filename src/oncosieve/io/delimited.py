@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
 from oncosieve.errors import InputError
 from oncosieve.io import limits
 from oncosieve.io.text import read_lines
@@ -28,7 +30,12 @@ class Row(NamedTuple):
 
     @property
     def width(self) -> int:
-        return len(self.first) + (0 if self.rest is None else self.rest.count(self.separator) + 1)
+        if self.rest is None:
+            return len(self.first)
+        if len(self.rest) < 2000:
+            return len(self.first) + self.rest.count(self.separator) + 1
+        codes = np.frombuffer(self.rest.encode(), np.uint8)  # `str.count` goes a character at a time
+        return len(self.first) + int(np.count_nonzero(codes == ord(self.separator))) + 1
 
     def around(self, start: int, after: int) -> tuple[list[str], str | None, list[str]]:
         """The first `start` cells, those in between as they stand in the file if they can be, and the last `after`."""

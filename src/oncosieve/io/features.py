@@ -26,8 +26,8 @@ def _gather(values: Matrix, rows: Ints, columns: Ints) -> Matrix:
     """One copy, in the final order, whichever way round `values` lies in memory."""
     gathered = np.empty((len(rows), len(columns)), np.float32)
     if values.flags.c_contiguous:
-        for part in chunks(len(rows), values.shape[1]):
-            gathered[part] = values[rows[part]].take(columns, axis=1)
+        for part in chunks(len(rows), values.shape[1], cells=1 << 15):
+            values[rows[part]].take(columns, axis=1, out=gathered[part], mode="clip")  # `raise` would copy again
     else:
         for part in chunks(len(columns), 1, cells=16):  # whole cache lines of each feature
             gathered[:, part] = values.T[columns[part]].take(rows, axis=1).T

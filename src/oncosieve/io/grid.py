@@ -6,7 +6,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from oncosieve.data.arrays import CHUNK_CELLS, Floats, Matrix
+from oncosieve.data.arrays import Floats, Matrix
 from oncosieve.data.labels import bare, folded, is_missing, trimmed
 from oncosieve.errors import InputError, listed
 from oncosieve.io import limits
@@ -14,6 +14,7 @@ from oncosieve.io.delimited import HEAD_CHARACTERS, HEAD_ROWS, LEAST_HEAD_ROWS, 
 from oncosieve.io.identity import ID_HEADINGS
 from oncosieve.io.numbers import BadCell, NumberStyle, is_number, is_text
 
+_BATCH_CELLS = 1 << 16  # few enough that the temporaries of one batch reuse the memory of the last
 _ID_LIKE = {*ID_HEADINGS, "gene", "name", "symbol"}
 
 
@@ -37,7 +38,8 @@ class Grid:
     def rows(self) -> Iterator[Row]:
         width = len(self.header)
         for count, row in enumerate(self.body(), 1):
-            limits.check_limit(self.path, count, limits.MOST_FEATURES, "rows", "Filter or split the table.")
+            if count > limits.MOST_FEATURES:
+                limits.check_shape(self.path, count, 0)
             if (cells := row.width) == width:
                 yield row
             elif cells > width and not any(map(str.strip, row.cells[width:])):
@@ -80,10 +82,12 @@ class _Numbers:
         self._style = NumberStyle()
         self._batch: list[tuple[Row, str, str | None]] = []
         self._values = bytearray()  # grows in place, where a list of arrays would need joining
+        # Once it has freed a large block, glibc stops handing each batch's temporaries back to the system.
+        bytes(1 << 24)
 
     def add(self, row: Row, name: str, joined: str | None) -> None:
         self._batch.append((row, name, joined))
-        if len(self._batch) * len(self._grid.header) >= CHUNK_CELLS:
+        if len(self._batch) * len(self._grid.header) >= _BATCH_CELLS:
             self._flush()
 
     def finish(self) -> Matrix:
@@ -92,11 +96,11 @@ class _Numbers:
 
     def _flush(self) -> None:
         if self._batch:
-            self._values += single(self._parse()).data
+            self._values += self._parse().data
             self._batch.clear()
             limits.check_limit(self._grid.path, len(self._values) // 4, limits.MOST_VALUES, "values", "Filter it.")
 
-    def _parse(self) -> Floats:
+    def _parse(self) -> Matrix:
         style, separator = self._style, self._batch[0][0].separator
         style.semicolons = separator == ";"
         joined = [text for _, _, text in self._batch if text is not None]
@@ -111,7 +115,7 @@ class _Numbers:
             style.learn(cells)
         try:
             values = style.read_plain(text, "\n", len(cells))
-            return style.read(cells) if values is None else values
+            return single(style.read(cells)) if values is None else values
         except BadCell as bad:
             place, column = divmod(bad.index, len(self._columns))
             row, name, _ = self._batch[place]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oncosieve.data.arrays import Floats
+from oncosieve.data.arrays import Floats, Matrix
 from oncosieve.data.labels import MISSING, folded
 
 _MISSING = MISSING | {"-", "\u2013", "\u2014", "none", "-nan"}  # among numbers, these cannot be labels
@@ -91,7 +91,7 @@ class NumberStyle:
             values[index] = value
         return values
 
-    def read_plain(self, text: str, separator: str, count: int) -> Floats | None:
+    def read_plain(self, text: str, separator: str, count: int) -> Matrix | None:
         """`count` cells, each ended by `separator`, at pyarrow's speed. None if they need `read`.
 
         They are parsed as one long column, so that a table of a million columns costs no more than its transpose.
@@ -110,7 +110,7 @@ class NumberStyle:
                 csv.ReadOptions(column_names=["value"], use_threads=False, block_size=len(content) + 1),
                 csv.ParseOptions(delimiter="\x1f", quote_char=False, ignore_empty_lines=False),
                 csv.ConvertOptions(
-                    column_types={"value": pa.float64()}, null_values=_COMMON_MISSING, decimal_point=self.mark or "."
+                    column_types={"value": pa.float32()}, null_values=_COMMON_MISSING, decimal_point=self.mark or "."
                 ),
             )
         except pa.ArrowInvalid:
@@ -119,5 +119,5 @@ class NumberStyle:
             return None
         self.mark = self.mark or ("." if "." in text else "")
         # A column's own `to_numpy` would import pandas.
-        values: Floats = table.combine_chunks().to_batches()[0].to_tensor(null_to_nan=True).to_numpy()[:, 0]
+        values: Matrix = table.combine_chunks().to_batches()[0].to_tensor(null_to_nan=True).to_numpy()[:, 0]
         return values

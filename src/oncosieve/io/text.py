@@ -12,7 +12,7 @@ from typing import Any
 from oncosieve.errors import InputError
 from oncosieve.io import limits
 
-_BLOCK_BYTES = 1 << 18
+_BLOCK_BYTES = 1 << 16
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
@@ -28,7 +28,7 @@ def _blocks(path: str) -> Iterator[bytes]:
                         "If it really is a table, unpack it first."
                     )
                 # End between characters, unless this is UTF-16, where an even length does that.
-                yield block if b"\0" in block else block + stream.readline(_BLOCK_BYTES)
+                yield block if b"\0" in block else block + stream.readline(limits.MOST_LINE_CHARACTERS // 100)
 
 
 def _encoding(block: bytes, path: str) -> str:
