@@ -1,11 +1,11 @@
-from oncosieve.data.cohort import COVARIATES
-from oncosieve.data.stacking import stacked
 from oncosieve.io.results import write_table
-from oncosieve.io.store import load_cohort
 from oncosieve.jobs import logged
-from oncosieve.screen.screening import screen_features
+from oncosieve.screen.settings import ScreenSettings
+from oncosieve.study.screen_jobs import load_tests, screen_table
+from oncosieve.study.screen_plan import Plan
 
 with logged(snakemake.log[0]):
-    cohort = load_cohort(snakemake.input.cohort)
-    block = stacked({layer: each for layer, each in cohort.blocks.items() if layer != COVARIATES}, cohort.samples)
-    write_table(screen_features(block, cohort.outcome, cohort.units), snakemake.output.table)
+    plan, settings = Plan.model_validate(snakemake.params.plan), ScreenSettings(**snakemake.params.settings)
+    table, summary = screen_table(plan, load_tests(plan, snakemake.input.tests), settings, snakemake.input.permutations)
+    write_table(table, snakemake.output.table)
+    write_table(summary, snakemake.output.summary)

@@ -1,82 +1,94 @@
-"""One Cox model for each feature, with Efron's ties, delayed entry and strata."""
+"""The partial likelihood for the screen's many small Cox models, with Efron's ties, delayed entry and strata.
+
+The distinct event times of all strata are numbered, the latest of a stratum first. The rows of `risk_sets` give for
+each sample the number at which it joins the risk set and the one at which it leaves, and for each number whether it
+starts a stratum. The last number stands for never. `events` lists the samples with an event, by number.
+"""
 
 import math
 
 import numpy as np
 
-from oncosieve.core.jit import Doubles1, Longs1, Values, helper, kernel
+from oncosieve.core.jit import Doubles1, Doubles2, Indices1, Indices2, helper
 
-MOST_STEPS = 25
+JOINS, LEAVES, STARTS = range(3)
 
 
 @helper
-def _likelihood(
-    values: Doubles1, slope: float, times: Doubles1, entries: Doubles1, events: Doubles1, leavers: Longs1, ends: Longs1
-) -> tuple[float, float, float]:
-    """The log partial likelihood, its gradient, and the information."""
-    likelihood, gradient, information, first = 0.0, 0.0, 0.0, 0
-    for end in ends:
-        risk0, risk1, risk2, leaver = 0.0, 0.0, 0.0, first
-        while first < end:
-            time, ties, tied0, tied1, tied2 = times[first], 0, 0.0, 0.0, 0.0
-            while leaver < end and entries[leavers[leaver]] >= time:
-                value = values[leavers[leaver]]
-                risk = math.exp(slope * value)
-                risk0, risk1, risk2, leaver = risk0 - risk, risk1 - risk * value, risk2 - risk * value**2, leaver + 1
-            while first < end and times[first] == time:
-                value = values[first]
-                risk = math.exp(slope * value) if slope else 1.0
-                risk0, risk1, risk2 = risk0 + risk, risk1 + risk * value, risk2 + risk * value**2
-                if events[first]:
-                    ties, tied0, tied1, tied2 = ties + 1, tied0 + risk, tied1 + risk * value, tied2 + risk * value**2
-                    likelihood, gradient = likelihood + slope * value, gradient + value
-                first += 1
-            for tie in range(ties):
-                gone = tie / ties
-                total = risk0 - gone * tied0
-                mean = (risk1 - gone * tied1) / total
-                likelihood, gradient = likelihood - math.log(total), gradient - mean
-                information += (risk2 - gone * tied2) / total - mean * mean
-    return likelihood, gradient, information
+def _sums(own: Doubles1, risk_sets: Indices2, events: Indices1, gone: Doubles1, work: Doubles2, out: Doubles1) -> None:
+    """For each event, the sum over its risk set, less the share `gone` of the events tied with it."""
+    never, total = work.shape[1] - 1, 0.0
+    work.fill(0.0)
+    for sample in range(len(own)):
+        work[0, risk_sets[JOINS, sample]] += own[sample]
+        if risk_sets[LEAVES, sample] != never:
+            work[0, risk_sets[LEAVES, sample]] -= own[sample]
+    for sample in events:
+        work[1, risk_sets[JOINS, sample]] += own[sample]
+    for time in range(never):
+        total = work[0, time] + (0.0 if risk_sets[STARTS, time] else total)
+        work[0, time] = total
+    for event in range(len(events)):
+        time = risk_sets[JOINS, events[event]]
+        out[event] = work[0, time] - gone[event] * work[1, time]
 
 
-@kernel
-def fit_each(
-    values: Values,
-    order: Longs1,
-    times: Doubles1,
-    entries: Doubles1,
-    events: Doubles1,
-    leavers: Longs1,
-    ends: Longs1,
-    slopes: Doubles1,
-    errors: Doubles1,
-) -> None:
-    """Fill in each feature's log hazard ratio and its standard error; 0 and infinity if it carries no information.
+@helper
+def tie_shares(used: Doubles1, risk_sets: Indices2, events: Indices1) -> Doubles1:
+    """Efron's share of its tied events that has gone before each event."""
+    gone, ties = np.zeros(len(events)), np.zeros(len(used))
+    for event in range(len(events)):
+        gone[event] = ties[risk_sets[JOINS, events[event]]]
+        ties[risk_sets[JOINS, events[event]]] += used[events[event]]
+    for event in range(len(events)):
+        gone[event] /= max(ties[risk_sets[JOINS, events[event]]], 1.0)
+    return gone
 
-    `order` lists the samples by stratum and then by falling time, and the other arrays follow it. `leavers` are
-    places in it, by stratum and then by falling entry. Strata end at `ends`.
-    """
-    row = np.empty(len(order))
-    for feature in range(len(values)):
-        for place in range(len(order)):
-            row[place] = values[feature, order[place]] - np.float64(values[feature, order[0]])
-        mean, sd = row.mean(), row.std()
-        for place in range(len(order)):
-            row[place] = (row[place] - mean) / sd if sd else 0.0
-        slope = 0.0
-        best, gradient, information = _likelihood(row, slope, times, entries, events, leavers, ends)
-        slopes[feature], errors[feature] = 0.0, np.inf
-        if not information > 1e-10:
-            continue
-        step = gradient / information
-        for _ in range(MOST_STEPS):
-            trial, gradient, curvature = _likelihood(row, slope + step, times, entries, events, leavers, ends)
-            if not (trial >= best - 1e-9 and curvature > 0):
-                step /= 2
-                continue
-            slope, best, information, step = slope + step, trial, curvature, gradient / curvature
-            if abs(step) < 1e-6:
-                slope += step
-                break
-        slopes[feature], errors[feature] = slope / sd, 1 / (sd * math.sqrt(information))
+
+@helper
+def partial_likelihood(
+    terms: Doubles2,
+    scores: Doubles1,
+    used: Doubles1,
+    risk_sets: Indices2,
+    events: Indices1,
+    gone: Doubles1,
+    residuals: Doubles1,
+    weights: Doubles1,
+    means: Doubles2,
+) -> float:
+    """The gradient is `terms @ residuals`, and the information `terms * weights @ terms.T - means @ means.T`."""
+    never = risk_sets[JOINS, events[-1]] + 1
+    work, inverses = np.empty((2, never + 1)), np.empty(len(events))
+    for sample in range(len(used)):
+        weights[sample] = used[sample] * (math.exp(scores[sample]) if scores[sample] else 1.0)
+    _sums(weights, risk_sets, events, gone, work, inverses)
+    likelihood, product = 0.0, 1.0
+    for event in range(len(events)):
+        if used[events[event]]:
+            likelihood, product = likelihood + scores[events[event]], product * inverses[event]
+            if not 1e-100 < product < 1e100:  # one logarithm for many events
+                likelihood, product = likelihood - math.log(product), 1.0
+        inverses[event] = 1 / inverses[event] if used[events[event]] else 0.0
+    for term in range(len(terms)):
+        for sample in range(len(used)):
+            residuals[sample] = weights[sample] * terms[term, sample]
+        _sums(residuals, risk_sets, events, gone, work, means[term])
+        for event in range(len(events)):
+            means[term, event] *= inverses[event]
+    work.fill(0.0)
+    for event in range(len(events)):
+        work[0, risk_sets[JOINS, events[event]]] += inverses[event]
+        work[1, risk_sets[JOINS, events[event]]] += inverses[event] * gone[event]
+    for time in range(never - 1, 0, -1):  # the cumulative hazard
+        work[0, time - 1] += 0.0 if risk_sets[STARTS, time] else work[0, time]
+    for sample in range(len(used)):
+        residuals[sample] = weights[sample]
+        weights[sample] *= work[0, risk_sets[JOINS, sample]] - work[0, risk_sets[LEAVES, sample]]
+    for sample in events:
+        weights[sample] -= residuals[sample] * work[1, risk_sets[JOINS, sample]]
+    for sample in range(len(used)):
+        residuals[sample] = -weights[sample]
+    for sample in events:
+        residuals[sample] += used[sample]
+    return likelihood - math.log(product)

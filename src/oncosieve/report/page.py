@@ -1,5 +1,6 @@
 """Assembling the page."""
 
+import hashlib
 import warnings
 from base64 import b64encode
 from pathlib import Path
@@ -7,7 +8,18 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from oncosieve.io.atomic import replacing
-from oncosieve.report import clinical, estimators, methods, paths, performance, quality, samples, screen, signature
+from oncosieve.report import (
+    clinical,
+    estimators,
+    methods,
+    paths,
+    performance,
+    quality,
+    samples,
+    screen,
+    screen_follow_up,
+    signature,
+)
 from oncosieve.report.canvas import house_style
 from oncosieve.report.results import Results
 from oncosieve.report.verdict import judge
@@ -16,6 +28,7 @@ SECTIONS = (
     samples.section,
     quality.section,
     screen.section,
+    screen_follow_up.section,
     performance.risk_section,
     estimators.section,
     signature.section,
@@ -34,8 +47,14 @@ def write_report(results: Results, path: str | Path) -> None:
         loader=PackageLoader("oncosieve.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.filters["base64"] = lambda content: b64encode(content).decode()
+    # The page's policy lets this one script run, by its hash.
+    script = (Path(__file__).parent / "templates" / "search.js").read_text(encoding="utf-8")
     page = environment.get_template("report.html").render(
-        study=results.study.study, verdict=judge(results), sections=sections
+        study=results.study.study,
+        verdict=judge(results),
+        sections=sections,
+        script=script,
+        script_hash=hashlib.sha256(script.encode()).digest(),
     )
     with replacing(path) as partial:
         partial.write_text(page, encoding="utf-8")

@@ -1,76 +1,164 @@
 """The section on single features."""
 
-import numpy as np
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from oncosieve.report.canvas import COLOURS, GREY, INK, new_figure, picture
+from oncosieve.io.results import Table
+from oncosieve.report import screen_figures
 from oncosieve.report.outcomes import view_of
-from oncosieve.report.parts import Grid, Picture, Section
+from oncosieve.report.parts import Grid, Section
 from oncosieve.report.results import Results
-from oncosieve.screen.screening import Observations
+from oncosieve.screen.design import Design
+from oncosieve.screen.settings import REGRESSIONS, Method
+from oncosieve.study.screen_plan import Plan
 
-ROWS_SHOWN = 15
+ROWS_SHOWN, MOST_SEARCHED, MOST_CHARACTERS = 15, 25_000, 2_000_000
+INFLATED = 1.1
+FEATURES = "screen/features.tsv"
+
+_TESTS = {
+    "moderated_t": "a moderated t statistic",
+    "moderated_f": "a moderated F statistic",
+    "t": "a t test",
+    "f": "an F test",
+    "welch": "Welch's t test",
+    "wilcoxon": "Wilcoxon's test",
+    "auc": "Wilcoxon's test",
+    "kruskal": "Kruskal and Wallis's test",
+    "fold_change": "a t test (ranked by fold change)",
+    "median_difference": "Wilcoxon's test (ranked by the difference in medians)",
+    "linear": "linear regression",
+    "logistic": "logistic regression",
+    "poisson": "Poisson regression",
+    "cox": "a Cox model",
+}
+_EFFECTS = {
+    "wilcoxon": "AUC minus 0.5",
+    "auc": "AUC minus 0.5",
+    "median_difference": "Difference in medians",
+    "linear": "Change in the outcome per unit of the feature",
+    "logistic": "Log odds ratio per unit of the feature",
+    "poisson": "Log rate ratio per unit of the feature",
+}
+_ADJUSTMENTS = {
+    "benjamini_hochberg": "q-values follow Benjamini and Hochberg",
+    "benjamini_yekutieli": "q-values follow Benjamini and Yekutieli",
+    "storey": "q-values follow Storey",
+    "bonferroni": "q-values are Bonferroni's family-wise error rates",
+    "holm": "q-values are Holm's family-wise error rates",
+}
+COLUMNS = {
+    "effect": ("Effect", ".3g"),
+    "se": ("SE", ".2g"),
+    "statistic": ("Statistic", ".3g"),
+    "p_value": ("p", ".1e"),
+    "q_value": ("q", ".1e"),
+    "local_fdr": ("Local FDR", ".2f"),
+    "p_max_t": ("maxT p", ".2g"),
+}
+
+
+@dataclass(frozen=True)
+class Searchable(Grid):
+    searched: Sequence[str] = ()
+    """Every row that a search can find, as tab-separated cells."""
+
+
+def cells(table: Table, row: int, columns: Mapping[str, tuple[str, str]]) -> list[str]:
+    values = ((table[name][row], form) for name, (_, form) in columns.items())
+    return [f"{value:{form}}" if value == value else "" for value, form in values]
 
 
 def section(results: Results) -> Section:
-    table, view = results.table("screen/features.tsv"), view_of(results)
-    effect = view.effect
-    test = {"multiclass": "a moderated F statistic", "survival": "a Cox model"}.get(
-        view.outcome.kind, "a moderated t statistic"
-    )
+    plan, table, settings = Plan.of(results.study), results.table(FEATURES), results.study.screen
+    kind = results.study.outcome.type
+    tests = {layer: _described(method, kind) for layer, method in plan.methods.items()}
+    if len(set(tests.values())) > 1:
+        tests = {layer: f"{test} in {layer}" for layer, test in tests.items()}
+    names = {REGRESSIONS[kind] if each.test == "trend" else str(each.test) for each in plan.methods.values()}
+    usual = "Difference in means" if kind == "survival" and names != {"cox"} else view_of(results).effect
+    effect = _EFFECTS.get(names.pop(), usual) if len(names) == 1 else "Effect in each layer's own test"
+    adjusted = f", adjusting for {', '.join(plan.adjusted_for)}" * bool(plan.adjusted_for)
     text = (
-        f"Each feature was tested with {test}, and q-values "
-        "follow Benjamini and Hochberg. The strongest effects are overestimates, because they were picked for being "
-        f"large. No model reads this list. {_repeated_samples(results)}"
+        f"Each feature was tested with {' and '.join(dict.fromkeys(tests.values()))}{adjusted}; "
+        f"{_ADJUSTMENTS[settings.adjustment]}{', with prior weights' * bool(settings.weights)}. The strongest effects "
+        f"are overestimates, because they were picked for being large. No model reads this list. "
+        f"{_repeated_samples(results, plan)}"
     )
-    rows = [
-        [results.label(table["feature"][row]), *(f"{table[name][row]:{form}}" for name, form in _FORMATS.items())]
-        for row in range(min(ROWS_SHOWN, len(table["feature"])))
-    ]
-    header = ["Feature", "Effect", "SE", "Statistic", "p", "q"]
-    leaders = Grid(
-        header,
-        rows,
-        f"The leading features of screen/features.tsv. Effect: {effect[0].lower()}{effect[1:]}, after normalization.",
-    )
-    return Section("Screen", [text, _volcano(results, effect), _histogram(results), leaders])
+    figures = screen_figures.figures(table, effect, settings.fdr, plan.signed)
+    return Section("Screen", [text, _calibration(results), *figures, _leaders(results, effect)])
 
 
-_FORMATS = {"effect": ".3g", "se": ".2g", "statistic": ".1f", "p_value": ".1e", "q_value": ".1e"}
+def _described(method: Method, kind: str) -> str:
+    if method.test == "trend":
+        return f"a trend test ({method.coding} coding, {_TESTS[REGRESSIONS[kind]]})"
+    several = {"moderated_t": "moderated_f", "t": "f"} if kind == "multiclass" else {}
+    variance = {"voom": " and voom's weights", "trend": " and a mean-variance trend"}.get(str(method.variance), "")
+    return _TESTS[several.get(str(method.test), str(method.test))] + variance * str(method.test).startswith("moderated")
 
 
-def _repeated_samples(results: Results) -> str:
+def _repeated_samples(results: Results, plan: Plan) -> str:
     cohort = results.discovery
     if cohort.units.max() + 1 == len(cohort.samples):
         return ""
-    observations = Observations.of(cohort.outcome, cohort.units)
-    averaged = "Samples of one class within a patient or matched set were averaged"
-    if observations.paired:
-        return f"{averaged}, and classes were compared within patients or sets."
-    return (
-        f"{averaged}." if observations.weights.all() else f"{averaged}; one with several classes gave only its rarest."
-    )
+    design = Design.of(cohort, people_apart=plan.people_apart)
+    sentences = {
+        "Samples of one class within a patient or matched set were averaged.": design.sizes.max() > 1,
+        "Comparisons were made within patients or matched sets.": design.paired,
+        f"{len(cohort.samples) - len(design.samples):,} samples took no part: "
+        + ("they had no partner." if design.paired else "a patient with several classes gave only the rarest."): (
+            len(design.samples) < len(cohort.samples)
+        ),
+    }
+    return " ".join(sentence for sentence, holds in sentences.items() if holds)
 
 
-def _volcano(results: Results, effect: str) -> Picture:
-    table, fdr = results.table("screen/features.tsv"), results.study.screen.fdr
-    found, heights = table["q_value"] <= fdr, -np.log10(np.maximum(table["p_value"], 1e-300))
-    figure = new_figure()
-    axes = figure.subplots()
-    for rows, shade in ((~found, GREY), (found, COLOURS[1])):
-        axes.plot(
-            table["effect"][rows], heights[rows], ".", color=shade, markersize=4, mew=0, alpha=0.7, rasterized=True
+def _calibration(results: Results) -> str:
+    summary, settings, sentences = results.table("screen/summary.tsv"), results.study.screen, []
+    for row, layer in enumerate(summary["layer"]):
+        factor, where = summary["inflation"][row], f" in {layer}" * (len(summary["layer"]) > 1)
+        if factor == factor:
+            sentences.append(f"The inflation factor{where} is {factor:.2f}.")
+        if settings.empirical_null:
+            sentences.append(
+                f"The p-values{where} were then judged against an empirical null with mean "
+                f"{summary['null_centre'][row]:z.2f} and SD {summary['null_sd'][row]:.2f}."
+            )
+        elif factor > INFLATED and summary["features"][row] >= 1000:
+            sentences.append(
+                "That points to confounding by ancestry or batch: set `screen.ancestry` or `screen.adjust_for`."
+                if results.study.assay[layer] == "genotype"
+                else "Either many features differ, or something else differs between the samples."
+            )
+    if settings.permutations:
+        table = results.table(FEATURES)
+        sentences.append(
+            f"By {settings.permutations:,} permutations, {(table['q_permutation'] <= settings.fdr).sum():,} features "
+            f"pass at a false discovery rate of {settings.fdr:g}, and {(table['p_max_t'] <= settings.fdr).sum():,} at "
+            "that family-wise error rate."
         )
-    axes.set(xlabel=effect[:60], ylabel="-log10 p")
-    caption = f"Effect against evidence. The {found.sum():,} features in orange have q at most {fdr:g}."
-    return picture("volcano", figure, caption)
+    return " ".join(sentences)
 
 
-def _histogram(results: Results) -> Picture:
-    p_values, bins = results.table("screen/features.tsv")["p_value"], 20
-    figure = new_figure()
-    axes = figure.subplots()
-    axes.stairs(*np.histogram(p_values, bins, range=(0, 1)), fill=True, color=COLOURS[0])
-    axes.axhline(len(p_values) / bins, color=INK, linestyle="--", linewidth=1)
-    axes.set(xlabel="p-value", ylabel="Features", xlim=(0, 1))
-    caption = "All p-values. With no signal they would lie along the dashed line; a peak at zero is signal."
-    return picture("p_values", figure, caption)
+def _leaders(results: Results, effect: str) -> Searchable:
+    table, lines, characters = results.table(FEATURES), [], 0
+    columns = {name: each for name, each in COLUMNS.items() if name in table and table[name][0] == table[name][0]}
+    placed = "chromosome" in table and "position" in table
+    for row, feature in enumerate(table["feature"][:MOST_SEARCHED]):
+        words = [results.label(feature), *([f"{table['chromosome'][row]}:{table['position'][row]}"] if placed else [])]
+        lines.append("\t".join([*(word.replace("\t", " ") for word in words), *cells(table, row, columns)]))
+        # As JSON, a letter outside ASCII or a bracket takes up to twelve bytes.
+        characters += len(lines[-1]) + 11 * sum(
+            not (" " <= each <= "~") or each in "<>&'\"\\" for each in "".join(words)
+        )
+        if characters > MOST_CHARACTERS and len(lines) >= ROWS_SHOWN:
+            break
+    reach = "all of them" if len(lines) == len(table["feature"]) else f"the first {len(lines):,}"
+    return Searchable(
+        ["Feature", *["Place"] * placed, *(heading for heading, _ in columns.values())],
+        [line.split("\t") for line in lines[:ROWS_SHOWN]],
+        f"The leading features of {FEATURES}; a search covers {reach}. Effect: {effect[0].lower()}{effect[1:]}, "
+        "after normalization.".replace("aUC", "AUC"),
+        1 + placed,
+        lines,
+    )

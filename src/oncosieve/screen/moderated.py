@@ -1,39 +1,13 @@
-"""Moderated t and F: per-feature linear models with limma's empirical Bayes variances (Smyth 2004)."""
+"""limma's empirical Bayes variances (Smyth 2004), and voom's weights for counts (Law et al. 2014)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
 from oncosieve.data.arrays import Floats, Matrix
-from oncosieve.stats.moments import ROUNDING, weighted_sums
-
-
-class LinearModel:
-    """Terms to test after nuisance terms, under one weighting of the samples. Terms are rows."""
-
-    def __init__(self, tested: Floats, nuisance: Floats, weights: Floats) -> None:
-        roots = np.sqrt(weights)
-        _, sizes, directions = np.linalg.svd(nuisance * roots, full_matrices=False)
-        basis = directions[sizes > 1e-9 * sizes[0]]
-        left = tested * roots - (tested * roots) @ basis.T @ basis
-        left[np.linalg.norm(left, axis=1) <= 1e-9 * np.linalg.norm(tested * roots, axis=1)] = 0
-        self.weights = weights
-        self.projections: Floats = np.vstack([left, basis]) * roots
-        self.unscaled_covariance: Floats = np.linalg.pinv(left @ left.T, rcond=1e-10)
-        self.tested_df = round(float(np.trace(self.unscaled_covariance @ left @ left.T)))
-        self.residual_df = float(weights.sum()) - len(basis) - self.tested_df
-
-
-@dataclass(frozen=True, eq=False)
-class ModeratedFit:
-    coefficients: Floats
-    """Tested terms x features."""
-    f_statistics: Floats
-    """0 for a feature that does not vary."""
-    variances: Floats
-    """Posterior residual variances."""
-    df: float
+from oncosieve.screen.design import Design
+from oncosieve.screen.linear import Fits, fit_linear
+from oncosieve.stats.smoothing import natural_spline
 
 
 def _inverse_trigamma(value: float) -> float:
@@ -49,44 +23,56 @@ def _inverse_trigamma(value: float) -> float:
     return float(root)
 
 
-def variance_prior(variances: Floats, df: float) -> tuple[float, float]:
-    """The scale and degrees of freedom of the prior, from the moments of the log variances."""
+def variance_prior(squares: Floats, df: Floats | float, levels: Floats | None = None) -> tuple[Floats | float, float]:
+    """The scale and degrees of freedom of the prior, from the moments of the log variances.
+
+    The scale is a smooth function of the features' `levels`, if they are given.
+    """
     from scipy.special import digamma, polygamma
 
-    if len(variances) < 2 or df < 1:
+    usable = (squares > 0) & (df >= 1)  # a constant feature says nothing about the others' variances
+    if (count := int(usable.sum())) < 2:
         return 1.0, 0.0
-    variances = np.maximum(variances, 1e-5 * (np.median(variances) or 1.0))
-    logs = np.log(variances) - digamma(df / 2) + np.log(df / 2)
-    excess = logs.var(ddof=1) - polygamma(1, df / 2)
-    if excess <= 0:
-        return float(variances.mean()), np.inf
+    half = (df[usable] if isinstance(df, np.ndarray) else df) / 2
+    variances = squares[usable] / (2 * half)
+    variances = np.maximum(variances, 1e-5 * np.median(variances))
+    logs = np.log(variances) - digamma(half) + np.log(half)
+    centres, spread, unshrunk = logs.mean(), logs.var(ddof=1), variances.mean()
+    if levels is not None and count >= 3:
+        basis = natural_spline(levels[usable], 2 + (count >= 6) + (count >= 30), np.nan_to_num(levels))
+        centres = basis @ np.linalg.lstsq(basis[usable], logs)[0]
+        spread, unshrunk = np.sum((logs - centres[usable]) ** 2) / (count - basis.shape[1]), np.exp(centres)
+    if (excess := spread - np.mean(polygamma(1, half))) <= 0:
+        return unshrunk, np.inf
     half_df = _inverse_trigamma(excess)
-    return float(np.exp(logs.mean() + digamma(half_df) - np.log(half_df))), 2 * half_df
+    return np.exp(centres + digamma(half_df) - np.log(half_df)), 2 * half_df
 
 
-def fit_moderated(values: Matrix, models: Sequence[LinearModel]) -> list[ModeratedFit]:
-    """Fit every model to every feature in one pass over the matrix."""
-    starts = np.cumsum([0, *(len(model.projections) for model in models[:-1])])
-    terms = len(models[0].unscaled_covariance)
-    tested = starts[:, None] + np.arange(terms)
-    products, unexplained = np.empty((len(models), terms, len(values))), np.empty((len(models), len(values)))
-    projections = np.vstack([model.projections for model in models])
-    for rows, sums, squares in weighted_sums(values, projections, np.array([model.weights for model in models])):
-        products[:, :, rows] = sums[tested]
-        sums[tested] = 0
-        left = squares - np.add.reduceat(sums * sums, starts)
-        unexplained[:, rows] = np.where(left > ROUNDING * squares, left, 0)
-    return [_moderate(*each) for each in zip(models, products, unexplained, strict=True)]
+def moderated(fits: Fits, levels: Floats | None = None) -> tuple[Floats, Floats]:
+    """The posterior variances and their degrees of freedom."""
+    scale, prior_df = variance_prior(fits.residual, fits.df, levels)
+    own = fits.residual / np.maximum(fits.df, 1)
+    shrinkage = 1 - fits.df / np.maximum(fits.df + prior_df, 1e-300)
+    return own + shrinkage * (scale - own), np.minimum(fits.df + prior_df, np.sum(fits.df * (fits.residual > 0)))
 
 
-def _moderate(model: LinearModel, products: Floats, unexplained: Floats) -> ModeratedFit:
-    varies = unexplained > 0  # a constant feature says nothing about the others' variances
-    coefficients = np.where(varies, model.unscaled_covariance @ products, 0)
-    explained = (coefficients * products).sum(axis=0)
-    df = max(model.residual_df, 1.0)
-    variances = np.maximum(unexplained - explained, ROUNDING * unexplained) / df
-    prior, prior_df = variance_prior(variances[varies], model.residual_df)
-    shrinkage = 1 - df / (df + prior_df)
-    variances += shrinkage * (prior - variances)
-    f_statistics = np.divide(explained, max(model.tested_df, 1) * variances, where=varies, out=np.zeros_like(explained))
-    return ModeratedFit(coefficients, f_statistics, variances, min(df + prior_df, df * max(varies.sum(), 1)))
+def voom(values: Matrix, design: Design, log_depths: Floats) -> Callable[[Matrix], Floats] | None:
+    """The precision of log2 counts per million, from the trend of their spread with the count."""
+    from statsmodels.nonparametric.smoothers_lowess import lowess
+
+    fits = fit_linear(values, design)
+    usable = (fits.residual > 0) & (fits.df > 0)
+    if usable.sum() < 10:  # too few for a trend
+        return None
+    counts = np.nanmean(values[usable], axis=1, dtype=np.float64) + log_depths.mean()
+    roots = (fits.residual / np.maximum(fits.df, 1))[usable] ** 0.25
+    curve = lowess(roots, counts, frac=0.5, delta=0.01 * np.ptp(counts))
+    basis = np.vstack([design.nuisance, design.contrasts])
+
+    def weigh(some: Matrix) -> Floats:
+        centred = np.nan_to_num(design.centred(some))
+        fitted = some - centred + centred @ basis.T @ basis
+        squares = np.maximum(np.interp(fitted + log_depths, *curve.T), roots.min()) ** 2
+        return np.asarray(1 / (squares * squares))
+
+    return weigh

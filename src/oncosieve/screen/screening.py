@@ -1,115 +1,98 @@
 """The screen of a whole cohort, and the ranking that `top` repeats inside every resample."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field
 
-from oncosieve.data.arrays import Floats, Ints, Matrix, chunks
-from oncosieve.data.block import Block
+from oncosieve.data.arrays import Floats, Ints, Matrix
+from oncosieve.data.cohort import qualified
 from oncosieve.data.outcome import Outcome
-from oncosieve.data.survival import Survival
-from oncosieve.screen.cox import fit_cox
-from oncosieve.screen.moderated import LinearModel, fit_moderated
-from oncosieve.settings import Real, Settings
-from oncosieve.stats.multiplicity import benjamini_hochberg
+from oncosieve.screen.design import Design
+from oncosieve.screen.layers import Layer
+from oncosieve.screen.linear import LinearModel, fit_models
+from oncosieve.screen.moderated import moderated
+from oncosieve.screen.regression import Columns
+from oncosieve.screen.settings import Method, ScreenSettings, Statistic
+from oncosieve.screen.statistics import BY_EFFECT, MODERATED, f_statistics, run_test
+
+__all__ = ["Screen", "ScreenSettings", "joined", "ranked", "rows_of", "strengths"]
 
 
-class ScreenSettings(Settings):
-    test: Literal["moderated_t", "moderated_f", "cox"] | None = None
-    """By default `cox` for survival; otherwise moderated t, or F for several classes."""
-    fdr: Real = Field(default=0.05, gt=0, lt=1)
-    """The false discovery rate at which the report counts discoveries."""
-    permutations: Literal[0] = 0
+def strengths(values: Matrix, outcome: Outcome, weights: Floats, test: Statistic | None = None) -> list[Floats]:
+    """For each row of `weights`, how strongly each feature goes with the outcome. By default, moderated t or F."""
+    if test is None or test in MODERATED:
+        intercept = np.ones((1, values.shape[1]))
+        models = [LinearModel(outcome.regressors(row), intercept, row) for row in weights]
+        return [f_statistics(fits, moderated(fits)[0]) for fits in fit_models(values, models)]
+    # The score statistic orders the features much as Wald's does, and needs no iteration.
+    method = Method(test="trend" if test in ("logistic", "poisson", "cox") else test, refit_below=0)
+    designs = (Design.plain(outcome, np.repeat(np.arange(len(row)), row.round().astype(int))) for row in weights)
+    return [np.abs(run_test(design.observed(values), design, method)["statistic"]) for design in designs]
 
 
-def strengths(values: Matrix, outcome: Outcome, weights: Floats) -> list[Floats]:
-    """For each row of `weights`, how strongly each feature goes with the outcome."""
-    intercept = np.ones((1, values.shape[1]))
-    models = [LinearModel(outcome.regressors(row), intercept, row) for row in weights]
-    return [fit.f_statistics for fit in fit_moderated(values, models)]
+def rows_of(table: Columns, rows: np.ndarray | slice) -> Columns:
+    return {name: column[rows] for name, column in table.items()}
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    """One under another, with blanks where a part lacks a column."""
+    blanks = {name: "" if column.dtype == object else np.nan for part in parts for name, column in part.items()}
+    sizes = [len(next(iter(part.values()))) for part in parts]
+    return {
+        name: np.concatenate(
+            [
+                part[name] if name in part else np.full(size, blank, object if blank == "" else float)
+                for part, size in zip(parts, sizes, strict=True)
+            ]
+        )
+        for name, blank in blanks.items()
+    }
+
+
+def ranked(table: Columns, test: Statistic | None) -> Columns:
+    """Strongest first."""
+    keys = table["p_value"], -np.abs(table["statistic"])
+    return rows_of(table, np.lexsort(keys if test in BY_EFFECT else keys[::-1]))
 
 
 @dataclass(frozen=True, eq=False)
-class Observations:
-    """Samples regrouped so that none of a patient's are counted as independent."""
+class Screen:
+    """Its tables find a feature by `layer` and `place`."""
 
-    cells: Ints
-    """For each sample, the observation it is averaged into: one for each unit and outcome."""
-    first_samples: Ints
-    weights: Floats
-    nuisance: Floats
-    paired: bool
+    design: Design
+    layers: Sequence[Layer]
 
-    @classmethod
-    def of(cls, outcome: Outcome, units: Ints) -> "Observations":
-        values = (np.unique(column, return_inverse=True)[1] for column in outcome.columns().values())
-        keys, first_samples, cells = np.unique(
-            np.stack([units, *values], axis=1), axis=0, return_index=True, return_inverse=True
-        )
-        unit, stratum = units[first_samples], outcome.strata[first_samples]
-        spanning = np.bincount(unit)[unit] > 1
-        if spanning.mean() >= 0.5:
-            return cls(cells, first_samples, np.ones(len(keys)), np.equal.outer(np.unique(unit), unit) * 1.0, True)
-        # Too few pairs to rest on: a unit with several classes gives only its rarest.
-        by_rarity = np.lexsort((np.bincount(stratum)[stratum], unit))
-        weights = np.zeros(len(keys))
-        weights[by_rarity[np.unique(unit[by_rarity], return_index=True)[1]]] = 1
-        return cls(cells, first_samples, weights, np.ones((1, len(keys))), False)
+    @property
+    def streamed(self) -> bool:
+        return self.layers[0].streamed
 
-    def averaged(self, values: Matrix) -> Matrix:
-        if np.array_equal(self.cells, np.arange(len(self.cells))):
-            return values
-        order, sizes = np.argsort(self.cells, kind="stable"), np.bincount(self.cells)
-        means = np.empty((len(values), len(sizes)), np.float32)
-        for rows in chunks(*values.shape):
-            part = values[rows].take(order, axis=1).astype(np.float64)
-            means[rows] = np.add.reduceat(part, np.cumsum(sizes) - sizes, axis=1) / sizes
-        return means
+    def test(self, layer: Layer, places: Ints) -> Iterator[Columns]:
+        """A table for each piece of the layer."""
+        for block in layer.pieces(places):
+            columns = run_test(self.design.observed(block.values), self.design, layer.method, self.depths(layer))
+            names = qualified({layer.name: block.features})
+            annotation = {name: column for name, column in block.annotation.items() if name != "row"}
+            yield {"feature": names, **columns, **annotation, "layer": np.full(len(names), layer.name, object)}
 
+    def depths(self, layer: Layer) -> Floats | None:
+        if layer.log_depths is None:
+            return None
+        return np.asarray(self.design.observed(layer.log_depths[None].astype(np.float32))[0], np.float64)
 
-def screen_features(block: Block, outcome: Outcome, units: Ints) -> dict[str, Any]:
-    """The columns of the screen's table, strongest feature first."""
-    observations = Observations.of(outcome, units)
-    values, outcome = observations.averaged(block.values), outcome.take(observations.first_samples)
-    if isinstance(outcome, Survival):
-        effects, errors, statistics, p_values = _cox(values, outcome, observations)
-    else:
-        effects, errors, statistics, p_values = _moderated(values, outcome, observations)
-    columns = {
-        "feature": block.features,
-        "effect": effects,
-        "se": errors,
-        "statistic": statistics,
-        "p_value": p_values,
-        "q_value": benjamini_hochberg(p_values),
-        **{name: column for name, column in block.annotation.items() if name != "row"},
-    }
-    order = np.argsort(-np.abs(statistics), kind="stable")
-    return {name: column[order] for name, column in columns.items()}
+    def by_layer(self, table: Columns) -> Iterator[tuple[Layer, Ints]]:
+        """Each layer that the table has features of, with their rows in the layer's order."""
+        for layer in self.layers:
+            if len(rows := np.flatnonzero(table["layer"] == layer.name)):
+                yield layer, rows[np.argsort(table["place"][rows])]
 
+    def read(self, layer: Layer, places: Ints) -> Matrix:
+        """Features x observations."""
+        return self.design.observed(layer.read(places).values)
 
-def _cox(values: Matrix, outcome: Survival, observations: Observations) -> tuple[Floats, ...]:
-    from scipy.special import ndtr
-
-    strata = observations.nuisance.argmax(axis=0)
-    slopes, errors = fit_cox(values, outcome, np.flatnonzero(observations.weights), strata)
-    return slopes, errors, slopes / errors, 2 * ndtr(-np.abs(slopes / errors))
-
-
-def _moderated(values: Matrix, outcome: Outcome, observations: Observations) -> tuple[Floats, ...]:
-    from scipy.special import fdtrc
-
-    terms = outcome.regressors(observations.weights)
-    model = LinearModel(terms, observations.nuisance, observations.weights)
-    [fit] = fit_moderated(values, [model])
-    if len(terms) == 1:
-        effects, unscaled = fit.coefficients[0], model.unscaled_covariance[0, 0]
-        statistics = np.sign(effects) * np.sqrt(fit.f_statistics)
-    else:  # the widest gap between class means, which are relative to the first class
-        means, covariance = np.pad(fit.coefficients, ((1, 0), (0, 0))), np.pad(model.unscaled_covariance, (1, 0))
-        high, low = means.argmax(axis=0), means.argmin(axis=0)
-        effects, statistics = np.ptp(means, axis=0), fit.f_statistics
-        unscaled = covariance[high, high] + covariance[low, low] - 2 * covariance[high, low]
-    return effects, np.sqrt(unscaled * fit.variances), statistics, fdtrc(model.tested_df, fit.df, fit.f_statistics)
+    def values(self, table: Columns) -> Matrix:
+        """Of the table's features, in its order."""
+        values = np.empty((len(table["place"]), len(self.design)), np.float32)
+        for layer, rows in self.by_layer(table):
+            values[rows] = self.read(layer, table["place"][rows])
+        return values

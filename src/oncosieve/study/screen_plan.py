@@ -1,0 +1,159 @@
+"""What the screen's jobs need to know of a study, and the opening of its cohorts for them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from oncosieve.data.arrays import Floats
+from oncosieve.data.block import Block
+from oncosieve.data.cohort import Cohort
+from oncosieve.data.labels import folded
+from oncosieve.errors import InputError, listed
+from oncosieve.io.clinical import read_covariates
+from oncosieve.io.feature_lists import read_list, read_weights
+from oncosieve.io.formats import check_files
+from oncosieve.io.ingest import read_samples
+from oncosieve.io.sheet import Sheet, read_sheet
+from oncosieve.io.sources import Ingest, file_and_part
+from oncosieve.normalize.covariates import Encode
+from oncosieve.normalize.registry import AnyStep
+from oncosieve.screen.design import Design
+from oncosieve.screen.ebarrays import check_unpaired, patterns_of
+from oncosieve.screen.settings import Method, ScreenSettings
+from oncosieve.screen.statistics import check_welch
+from oncosieve.settings import Settings
+from oncosieve.study.config import Study
+
+PERMUTATIONS_IN_A_JOB = 2_000
+
+
+class Plan(Settings):
+    """All that the tests depend on."""
+
+    ingest: Ingest
+    methods: dict[str, Method]
+    chains: dict[str, tuple[AnyStep, ...]]
+    adjust_for: tuple[str, ...]
+    by_batch: bool
+    ancestry: int
+
+    @classmethod
+    def of(cls, study: Study) -> "Plan":
+        screen, columns = study.screen, study.columns
+        handled = {folded(name) for name in (columns.group, columns.pair, columns.batch) if name}
+        return cls(
+            ingest=study.ingest(study.cohorts.discovery),
+            methods={layer: screen.resolved(study.outcome.type, assay) for layer, assay in study.assay.items()},
+            chains={layer: study.chains[layer] for layer in study.assay},
+            adjust_for=tuple(name for name in screen.adjust_for or () if folded(name) not in handled),
+            by_batch=bool(columns.batch) and screen.adjust_for != (),
+            ancestry=screen.ancestry,
+        )
+
+    def for_ancestry(self) -> "Plan":
+        """Without what the components do not depend on."""
+        return self.model_copy(
+            update={
+                "methods": {self.genotypes[0]: Method()} if self.ancestry else {},
+                "adjust_for": (),
+                "by_batch": False,
+            }
+        )
+
+    @property
+    def signed(self) -> bool:
+        """Whether effects have a direction."""
+        return self.ingest.outcome.type != "multiclass"
+
+    @property
+    def genotypes(self) -> list[str]:
+        return [layer for layer, assay in self.ingest.assay.items() if assay == "genotype"]
+
+    @property
+    def people_apart(self) -> bool:
+        """Conditional logistic regression takes each member of a matched set on its own."""
+        return self.ingest.outcome.type == "binary" and {each.test for each in self.methods.values()} <= {
+            "logistic",
+            "trend",
+        }
+
+    def sheet(self, cohort: Cohort) -> Sheet:
+        """The cohort's rows."""
+        named = [value for _, value in (*self.ingest.outcome, *self.ingest.columns) if isinstance(value, str)]
+        sheet = read_sheet(self.ingest.source, {*named, *self.adjust_for})
+        return sheet.take(sheet.ids.searchsorted(cohort.samples).tolist())
+
+    def terms(self, sheet: Sheet, name: str, key: str, filled: bool = True) -> Block:
+        """A column of the sheet as numbers, or as indicators of its levels."""
+        labels = (*self.ingest.columns.categorical, *filter(None, [self.ingest.columns.site]))
+        sheet.heading(name, key)
+        try:
+            raw = read_covariates(sheet, [name], labels)
+            block = Encode(categorical=labels).fit(raw, np.ones(len(sheet.ids), np.int64))(raw)
+        except InputError as error:
+            raise InputError(str(error).replace("columns.covariates", key)) from None
+        return block if filled else block.with_values(np.where(np.isnan(raw.values), np.nan, block.values))
+
+    def design(self, cohort: Cohort, components: Sequence[Floats] = ()) -> Design:
+        covariates = [np.empty((0, len(cohort.samples))), *components]
+        if self.adjust_for:
+            sheet = self.sheet(cohort)
+            covariates += [self.terms(sheet, name, "screen.adjust_for").values for name in self.adjust_for]  # type: ignore[misc]
+        if self.by_batch and "batch" in cohort.roles:
+            covariates.append(np.equal.outer(np.unique(cohort.roles["batch"])[1:], cohort.roles["batch"]) * 1.0)
+        return Design.of(cohort, np.vstack(covariates), self.people_apart)
+
+    @property
+    def adjusted_for(self) -> list[str]:
+        batch = [str(self.ingest.columns.batch)] * self.by_batch
+        return [*self.adjust_for, *batch, *[f"{self.ancestry} ancestry components"] * bool(self.ancestry)]
+
+
+def list_files(*locations: str | None) -> list[str]:
+    return [file_and_part(location)[0] for location in locations if location]
+
+
+def stamps(paths: Sequence[str]) -> list[list[int]]:
+    return [[(status := Path(path).stat()).st_size, status.st_mtime_ns] for path in paths]
+
+
+def permutation_batches(screen: ScreenSettings) -> list[str]:
+    """As `number-size`."""
+    permutations = screen.permutations
+    starts = range(0, permutations, PERMUTATIONS_IN_A_JOB)
+    return [f"{number}-{min(PERMUTATIONS_IN_A_JOB, permutations - start)}" for number, start in enumerate(starts, 1)]
+
+
+def check_screen(study: Study) -> None:
+    """What can be refused before any job starts."""
+    screen, plan = study.screen, Plan.of(study)
+    try:
+        screen.check(study.outcome.type, list(study.assay.values()))
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    check_files(list_files(screen.only, screen.weights), "Correct it under `screen`")
+    for read, location in ((read_list, screen.only), (read_weights, screen.weights)):
+        if location and not any(read(location).values()):
+            raise InputError(
+                f"{location} lists no feature with a weight above 0. Correct it, or remove it from `screen`."
+            )
+    welch = "welch" in (screen.test, *(screen.rediscovery.rank_by if screen.rediscovery else ()))
+    if not (plan.adjusted_for or welch or screen.ebarrays or screen.interactions):
+        return
+    design = plan.design(cohort := read_samples(plan.ingest, discovery=True))
+    lost = len(design.contrasts) < len(replace(design, covariates=design.covariates[:0]).contrasts)
+    if lost or len(design.starts) + len(design.nuisance) + len(design.contrasts) + plan.ancestry >= len(design):
+        raise InputError(
+            f"{cohort.origin}: after adjusting for {listed(plan.adjusted_for)}, nothing is left to test the outcome "
+            "with. Remove from `screen.adjust_for` the column that determines it, or one with many levels."
+        )
+    if welch:
+        check_welch(design)
+    if screen.ebarrays:
+        check_unpaired(design)
+        patterns_of(screen.ebarrays.patterns, cohort.outcome.strata_names)
+    for name in screen.interactions.columns if screen.interactions else ():
+        if not len(plan.terms(plan.sheet(cohort), name, "screen.interactions.columns").features):
+            raise InputError(f"{cohort.origin}: {name!r} never varies. Remove it from `screen.interactions.columns`.")
