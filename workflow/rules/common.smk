@@ -47,3 +47,27 @@ def ingest_settings(source, discovery):
 
 def fit_settings(wildcards):
     return {"recipe": RECIPES[wildcards.model].plain(), "folds": study.risk.folds, "seed": study.seed}
+
+
+def batch_settings(plan, model, draws):
+    return {"recipe": RECIPES[model].plain(), "plan": PLANS[plan].plain(), "draws": draws}
+
+
+def batch_files(plans, suffix=".npz"):
+    """By plan and model."""
+    return {
+        plan: {
+            model: expand(f"{HELD_OUT}{suffix}", plan=plan, model=model, draws=draws)
+            for model, draws in BATCHES.get(plan, {}).items()
+        }
+        for plan in plans
+    }
+
+
+def batch_inputs(plans, suffix=".npz"):
+    return [path for by_model in batch_files(plans, suffix).values() for paths in by_model.values() for path in paths]
+
+
+def summary_settings(read, **more):
+    costs = study.risk.model_dump(mode="json", include={"costs"})
+    return {"files": batch_files(read), "eligible": study.eligible, "aim": costs, **more}

@@ -6,30 +6,6 @@ LOCKED = {model: f"{RESULTS}/models/{model}/model.zip" for model in RECIPES if A
 ESTIMATED = [plan for plan in BATCHES if plan not in ("permutation", "curve")]
 
 
-def batch_settings(plan, model, draws):
-    return {"recipe": RECIPES[model].plain(), "plan": PLANS[plan].plain(), "draws": draws}
-
-
-def batch_files(plans, suffix=".npz"):
-    """By plan and model."""
-    return {
-        plan: {
-            model: expand(HELD_OUT + suffix, plan=plan, model=model, draws=draws)
-            for model, draws in BATCHES.get(plan, {}).items()
-        }
-        for plan in plans
-    }
-
-
-def batch_inputs(plans, suffix=".npz"):
-    return [path for by_model in batch_files(plans, suffix).values() for paths in by_model.values() for path in paths]
-
-
-def summary_settings(read, **more):
-    costs = study.risk.model_dump(mode="json", include={"costs"})
-    return {"files": batch_files(read), "eligible": study.eligible, "aim": costs, **more}
-
-
 rule cross_validate:
     input:
         cohort=rules.ingest_discovery.output.cohort,
@@ -54,7 +30,7 @@ rule resample:
         cohort=rules.ingest_discovery.output.cohort,
         truth=lambda wildcards: [TRUTH] if wildcards.plan in SIMULATED else [],
     output:
-        held_out=HELD_OUT + ".npz",
+        held_out=f"{HELD_OUT}.npz",
     log:
         f"{RESULTS}/logs/resample/{{plan}}/{{model}}/{{draws}}.log",
     wildcard_constraints:
