@@ -52,14 +52,18 @@ class GlmFit:
         return int(self.estimated[int(self.likelihood.is_shift_invariant) :].sum())
 
     @cached_property
-    def covariance(self) -> Floats:
-        """Of `parameters.ravel()`, zero where not estimated. For least squares, with the residual variance."""
+    def unscaled_covariance(self) -> Floats:
         free = np.flatnonzero(self.estimated)
         to_terms = np.kron(np.eye(len(self.parameters)), self._to_terms)[:, free]
-        covariance = to_terms @ (np.linalg.inv(self._information) - _shifts(self.likelihood, self.estimated))
+        inverse = np.linalg.inv(self._information) - _shifts(self.likelihood, self.estimated)
+        return np.asarray(to_terms @ inverse @ to_terms.T)
+
+    @property
+    def covariance(self) -> Floats:
+        """Of `parameters.ravel()`, zero where not estimated. For least squares, with the residual variance."""
         spare = self.likelihood.weights.sum() - self.degrees_of_freedom
         dispersion = (2 * self.loss / spare if spare > 0 else np.nan) if self.likelihood.is_quadratic else 1.0
-        return np.asarray(dispersion * covariance @ to_terms.T)
+        return np.asarray(dispersion * self.unscaled_covariance)
 
     @property
     def standard_errors(self) -> Floats:

@@ -42,7 +42,7 @@ class RiskSets:
     """One cause's events, the latest first, and who was at risk at each, with Efron's ties."""
 
     def __init__(self, outcome: Survival, cause: int, weights: Floats) -> None:
-        self._by_time, self._by_entry = np.argsort(-outcome.time), np.argsort(-outcome.entry)
+        self._by_time, self._by_entry = (np.argsort(-each, kind="stable") for each in (outcome.time, outcome.entry))
         self._by_entry = self._by_entry[np.isfinite(outcome.entry[self._by_entry])]
         self._events = self._by_time[((outcome.status == 1 + cause) & (weights > 0))[self._by_time]]
         times = -outcome.time[self._events]
