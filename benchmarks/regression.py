@@ -19,7 +19,7 @@ from oncosieve.data.kinds import ALL_OUTCOMES
 from oncosieve.data.quantities import Continuous, Count
 from oncosieve.data.survival import Survival
 from oncosieve.models.recipe import Recipe
-from oncosieve.risk.held_out import cross_validate
+from oncosieve.stats.resampling import cross_validation
 
 CASES = {
     "glm": {"top": 10},
@@ -58,9 +58,8 @@ def cohort_with(kind: str, samples: int, features: int) -> Cohort:
 def measure(recipe: Recipe, cohort: Cohort) -> str:
     if cohort.outcome.kind not in recipe.learner.outcomes:
         return ""
-    sizes: list[int] = []
     started = time.process_time()
-    cross_validate(recipe, cohort, 10, 1, [1], lambda model: sizes.append(len(model.features)))
+    sizes = [len(model.features) for model, _ in recipe.fit_and_test(cohort, cross_validation(cohort, 10, 1, 1))]
     return f"{time.process_time() - started:.1f} ({np.median(sizes):.0f})"
 
 

@@ -13,7 +13,7 @@ def best_runs(pulls: Doubles2, links: Doubles1, l1: float, fusion: float, gains:
     each excursion is written at its first feature, into `gains`, which must start at zero.
     """
     for row in range(len(pulls)):
-        total, first = -np.inf, np.int64(0)
+        total, first = -np.inf, 0
         for feature in range(pulls.shape[1]):
             if not links[feature] or total < -fusion:
                 total, first = -fusion * links[feature], feature

@@ -40,7 +40,10 @@ class Design:
         """The most terms that can join the covariates and leave a residual."""
 
     def terms(self, rows: Ints) -> Floats:
-        return (self.values[rows] - self.centres[rows, None]) * self.inverse_scales[rows, None]
+        terms: Floats = self.values[rows].astype(np.float64)
+        terms -= self.centres[rows, None]
+        terms *= self.inverse_scales[rows, None]
+        return terms
 
     def pulls(self, vectors: Floats) -> Floats:
         """Vectors x features: inner products with the standardised candidates, and 0 for any other feature."""
@@ -53,13 +56,13 @@ class Design:
     def combined(self, coefficients: Floats) -> Floats:
         """The samples' scores, from a coefficient for every standardised feature."""
         scores = np.zeros(len(self.weights))
-        for rows in chunks(*self.values.shape, cells=1 << 16):
+        for rows in chunks(len(self.values), len(scores), cells=1 << 16):
             scores += (coefficients[rows] * self.inverse_scales[rows]) @ self.values[rows]
         return scores - float(coefficients * self.inverse_scales @ self.centres)
 
     def fit(self, terms: Floats | Matrix, start: Floats | None = None) -> GlmFit:
         """On the covariates and these terms."""
-        return fit_finite(self.likelihood, np.vstack([self.fixed_terms[1:], terms]), start)
+        return fit_finite(self.likelihood, np.vstack([self.fixed_terms[1:], terms], dtype=np.float64), start)
 
     @cached_property
     def empty(self) -> GlmFit:

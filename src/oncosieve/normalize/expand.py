@@ -55,7 +55,7 @@ class Expand(Step):
                 terms += [(f"{name}~{knot + 1}", name, name, knot) for knot in range(len(own) - 2)]
         if self.interactions:
             terms += [(f"{one}*{other}", one, other, PRODUCT) for one, other in combinations(sorted(block.features), 2)]
-        names, firsts, seconds = (as_names(term[place] for term in terms) for place in range(3))
+        names, firsts, seconds = (as_names(str(term[place]) for term in terms) for place in range(3))
         if (taken := among(names[size:], block.features)).any():
             raise InputError(
                 f"{block.origin} already has {listed(names[size:][taken])}, which `expand` would add. Rename it."
