@@ -1,18 +1,32 @@
-"""The tree grower: exact splits that most reduce the squared error of one or more targets.
+"""The tree grower.
 
-With class indicators as targets that is the Gini criterion. A forest is flat arrays over its nodes. A node sends
-values up to its threshold to `children[node]` and the rest to the node after that; a leaf has feature -1.
+Each sample has a mass and one or more totals, and a node predicts the ratio of their sums. Splits are exact, and most
+reduce either the weighted squared error or the Poisson deviance of that ratio:
+
+    totals            mass                                 squared error       deviance
+    class indicators  1, or the class's weight             Gini                entropy
+    a value           1                                    squared error
+    a count           the exposure                         Poisson score test  Poisson deviance
+    events            expected events                                          exponential deviance
+    events            the same, by the node's own hazard   log-rank
+
+A forest is flat arrays over its nodes. A node sends values up to its threshold to `children[node]` and the rest to
+the node after that; a leaf has feature -1. A split on a category has its child negated, and its threshold numbers
+the row of `subsets` that marks the levels that go right.
 """
+
+import math
 
 import numpy as np
 
+from oncosieve.core.cuts import GAP, NEW_VALUE, best_cut, pick_members, rank_levels, rough_gains
 from oncosieve.core.jit import (
     Doubles1,
     Doubles2,
     Indices1,
-    Indices2,
     Ints1,
     Longs1,
+    Longs2,
     Shorts2,
     Singles1,
     Singles2,
@@ -20,10 +34,26 @@ from oncosieve.core.jit import (
     helper,
     kernel,
 )
-from oncosieve.core.network import LANES, most_comparisons, plan_network, sort_columns
+from oncosieve.core.lanes import LANES, prefetch
+from oncosieve.core.network import most_comparisons, plan_network, sort_columns
+from oncosieve.core.nodes import average, follow_up, tabulate
 
 # Gains this close count as tied, so that rounding never overrules the random order of features.
-TIE = 1e-9
+TIE = 1e-6
+PICK = 30
+PER_LINE = 32  # ranks in a cache line
+
+
+@kernel
+def rank_and_order(keys: Longs2, missing: int, ranks: Shorts2, orders: Shorts2) -> None:
+    """From each feature's sorted keys, as `core.ranks` packs them: its samples' dense ranks, and their order."""
+    for feature in range(len(keys)):
+        rank, before = 0, keys[feature, 0] >> 32
+        for place in range(keys.shape[1]):
+            value, sample = keys[feature, place] >> 32, np.uint32(keys[feature, place])
+            rank += value != before
+            ranks[feature, sample] = GAP if value == missing else rank
+            orders[feature, place], before = sample | (value != before) << NEW_VALUE, value
 
 
 @helper
@@ -38,174 +68,157 @@ def _draw_features(pool: Indices1, first: int, last: int, state: np.uint64) -> n
     return state
 
 
-@helper
-def _best_cut(
-    keys: Indices2,
-    lane: int,
-    size: int,
-    table: Doubles2,
-    total: float,
-    least_leaf: float,
-    best: float,
-    sums: Doubles1,
-) -> tuple[int, float]:
-    """The last row left of the best cut in one sorted column, or -1 if none beats `best`; and the best gain.
-
-    `table` holds each sample's weight and then its weighted, centred targets.
-    """
-    cut, left, running = -1, 0.0, 0.0
-    outputs = len(sums)
-    for output in range(outputs):
-        sums[output] = 0.0
-    for row in range(size - 1):
-        slot = np.uint64(keys[row, lane] & 0xFFFF)
-        left += table[slot, 0]
-        if outputs == 1:
-            running += table[slot, 1]
-            spread = running * running
-        else:
-            spread = 0.0
-            for output in range(outputs):
-                sums[output] += table[slot, 1 + output]
-                spread += sums[output] * sums[output]
-        balance = left * (total - left)
-        # Rarely true, so the division and the rules on ties and leaf size cost nothing.
-        if spread > best * balance:  # noqa: SIM102
-            if keys[row, lane] >> 16 != keys[row + 1, lane] >> 16 and min(left, total - left) >= least_leaf:
-                cut, best = row, spread / balance * (1 + TIE)
-    return cut, best
-
-
-@helper
-def _tabulate(
-    targets: Doubles2, counts: Shorts2, tree: int, members: Indices1, table: Doubles2, means: Singles1
-) -> tuple[float, float]:
-    """Fill in a node's table and mean targets. Gives its weight and its sum of squares."""
-    total, impurity = 0.0, 0.0
-    for slot in range(len(members)):
-        table[slot, 0] = counts[tree, members[slot]]
-        total += table[slot, 0]
-    for output in range(len(targets)):
-        origin, mean = targets[output, members[0]], 0.0  # so that a pure node's sum of squares is exactly 0
-        for slot in range(len(members)):
-            mean += table[slot, 0] * (targets[output, members[slot]] - origin)
-        mean = origin + mean / total
-        means[output] = mean
-        for slot in range(len(members)):
-            deviation = targets[output, members[slot]] - mean
-            table[slot, 1 + output] = table[slot, 0] * deviation
-            impurity += table[slot, 0] * deviation * deviation
-    return total, impurity
-
-
 @kernel
 def grow(
     values: Values,
     ranks: Shorts2,
-    targets: Doubles2,
-    counts: Shorts2,
+    orders: Shorts2,
+    levels: Longs1,
+    pool: Indices1,
+    totals: Doubles2,
+    masses: Doubles1,
+    times: Doubles2,
+    horizons: Doubles1,
+    sequence: Longs1,
+    bags: Shorts2,
+    by_deviance: bool,
     tries: int,
-    least_leaf: float,
+    least_leaf: int,
+    depth: int,
     seed: int,
     roots: Ints1,
     features: Ints1,
     thresholds: Singles1,
     children: Ints1,
     means: Singles2,
-    importance: Doubles1,
-) -> int:
-    """Grow a tree on each row of `counts`, trying `tries` random features at a node. Gives the number of nodes."""
-    outputs, samples = targets.shape
-    pool = np.empty(len(values), np.uint32)
-    for feature in range(len(pool)):
-        pool[feature] = feature
+    subsets: Shorts2,
+    gains: Doubles1,
+) -> tuple[int, int]:
+    """Grow a tree on each bag, trying `tries` random features of `pool` at a node. Gives the nodes and subsets used.
+
+    `levels` is 0 for a feature that is no category. For survival, `times` has rows and `sequence` is in their order.
+    A feature with gaps is judged on the samples that have it, and the rest go right.
+    """
+    outputs, samples = totals.shape
     state = np.uint64(seed)
     order, spare = np.empty(samples, np.uint32), np.empty(samples, np.uint32)
-    spans = np.empty((2 * samples, 2), np.int64)
-    keys, pairs = np.zeros((samples, LANES), np.uint32), np.empty(most_comparisons(samples), np.uint32)
-    table, sums = np.empty((samples, 1 + outputs)), np.empty(outputs)
-    used = 0
-    for tree in range(len(counts)):
+    inside, places = np.zeros(samples, np.uint32), np.empty(subsets.shape[1], np.uint32)
+    spans, pairs = np.empty((2 * samples, 3), np.int64), np.empty(most_comparisons(samples), np.uint32)
+    space = np.zeros((samples + 2) * LANES, np.uint32)
+    skip = -np.int64(space.ctypes.data) // 4 % LANES  # so that each row of keys is one cache line
+    keys = space[skip : skip + (samples + 1) * LANES].reshape((samples + 1, LANES))
+    table, rough = np.empty((1 + outputs, samples)), np.zeros((1 + outputs, samples), np.float32)
+    sums, bounds = np.empty((2, 1 + outputs)), np.empty((1 + outputs, LANES), np.float32)
+    counts, expected, rates, work = np.empty(samples), np.empty(samples), np.empty(1 + outputs), np.empty((3, samples))
+    split_masses = expected if len(times) and not by_deviance else masses
+    used = subsets_used = 0
+    for tree in range(len(bags)):
         in_bag = 0
-        for sample in range(samples):
-            if counts[tree, sample]:
-                order[in_bag] = sample
-                in_bag += 1
+        for sample in sequence:
+            order[in_bag], counts[sample] = sample, bags[tree, sample]
+            in_bag += bags[tree, sample] > 0
         root = roots[tree] = used
-        spans[0, 0], spans[0, 1] = 0, in_bag
+        spans[0, 0], spans[0, 1], spans[0, 2] = 0, in_bag, 0
         node, used = root - 1, used + 1
         while node + 1 < used:
             node += 1
-            start, stop = spans[node - root, 0], spans[node - root, 1]
+            start, stop, level = spans[node - root, 0], spans[node - root, 1], spans[node - root, 2]
             members, size = order[start:stop], stop - start
-            total, impurity = _tabulate(targets, counts, tree, members, table, means[node])
-            features[node], thresholds[node], children[node] = -1, 0.0, 0
-            if impurity == 0 or total < 2 * least_leaf:
+            features[node], thresholds[node], children[node], gains[node] = -1, 0.0, 0, 0.0
+            average(members, counts, totals, masses, means[node])
+            if len(times):
+                follow_up(members, counts, times, totals, horizons, work, expected, means[node, outputs + 1 :])
+            if size < 2 * least_leaf or level == depth:
+                continue
+            mass, squares = tabulate(members, counts, totals, split_masses, by_deviance, table, rough, rates)
+            if squares == 0:
                 continue
 
-            comparisons = plan_network(size, pairs)
-            best, chosen, below, above = TIE * impurity / total, -1, 0, 0
+            # Sorting costs about size x log(size)^2, and picking the members out of all the samples costs their number.
+            large = size * (math.log2(size) ** 2 + 20) > PICK * samples
+            comparisons = -1
+            for sample in members:
+                inside[sample] = 1
+            best, chosen, below, above = 1e-9 * squares, -1, 0, 0
+            state = _draw_features(pool, 0, min(LANES, tries), state)
             for first in range(0, tries, LANES):
-                lanes = min(LANES, tries - first)
-                state = _draw_features(pool, first, first + lanes, state)
+                lanes, ahead, to_sort = min(LANES, tries - first), min(first + 2 * LANES, tries), not large
+                state = _draw_features(pool, first + LANES, ahead, state)
                 for lane in range(lanes):
-                    feature = pool[first + lane]
-                    for slot in range(size):
-                        keys[slot, lane] = np.uint32(ranks[feature, members[slot]]) << 16 | slot
-                sort_columns(keys, pairs, comparisons)
+                    feature = int(pool[first + lane])
+                    if first + LANES + lane < ahead:
+                        row = np.int64(pool[first + LANES + lane]) * samples
+                        if size * PER_LINE < samples and not large:
+                            for slot in range(size):
+                                prefetch(ranks, row + members[slot])
+                        else:
+                            for place in range(row, row + samples + PER_LINE - 1, PER_LINE):
+                                prefetch(orders, place) if large else prefetch(ranks, place)
+                    if len(places) and levels[feature]:
+                        rank_levels(values, feature, members, table, places)
+                        for slot in range(size):
+                            code = values[feature, members[slot]]
+                            keys[slot, lane] = (GAP if math.isnan(code) else places[int(code)]) << 16 | members[slot]
+                        to_sort = True
+                    elif large:
+                        pick_members(orders, feature, inside, keys, lane)
+                    else:
+                        for slot in range(size):
+                            keys[slot, lane] = np.uint32(ranks[feature, members[slot]]) << 16 | members[slot]
+                if to_sort:
+                    if comparisons < 0:
+                        comparisons = plan_network(size, pairs)
+                    sort_columns(keys, pairs, comparisons)
+                rough_gains(keys, size, least_leaf, rough, mass, bounds)
                 for lane in range(lanes):
-                    cut, best = _best_cut(keys, lane, size, table, total, least_leaf, best, sums)
+                    if ranks[pool[first + lane], keys[size - 1, lane] & 0xFFFF] == GAP:
+                        bounds[0, lane] = np.inf
+                while True:  # look closely at the columns that may hold a better cut, the most promising first
+                    lane = 0
+                    for other in range(1, lanes):
+                        if bounds[0, other] > bounds[0, lane] * (1 + TIE):
+                            lane = other
+                    if not bounds[0, lane] * mass * squares > best * (1 + TIE):
+                        break
+                    feature, present, bounds[0, lane] = int(pool[first + lane]), size, 0.0
+                    while present and ranks[feature, keys[present - 1, lane] & 0xFFFF] == GAP:
+                        present -= 1
+                    cut, best = best_cut(keys, lane, present, least_leaf, table, rates, by_deviance, best, sums)
                     if cut >= 0:
-                        chosen = int(pool[first + lane])
-                        below, above = (
-                            members[keys[cut, lane] & 0xFFFF],
-                            members[keys[cut + 1, lane] & 0xFFFF],
-                        )
-                if best * total >= impurity:  # both sides are pure: no feature can do better
+                        chosen, below, above = feature, keys[cut, lane] & 0xFFFF, keys[cut + 1, lane] & 0xFFFF
+                if best * (1 + TIE) >= squares:  # both sides are pure: no feature can do better
                     break
+            for sample in members:
+                inside[sample] = 0
             if chosen < 0:
                 continue
 
             low, high = values[chosen, below], values[chosen, above]
             middle = np.float32((np.float64(low) + np.float64(high)) / 2)
             features[node], thresholds[node], children[node] = chosen, middle if middle < high else low, used
-            importance[chosen] += best * total
+            gains[node], by_level = best, len(places) > 0 and levels[chosen] > 0
+            if by_level:
+                rank_levels(values, chosen, members, table, places)
             lefts, rights = 0, 0
-            for sample in members:
-                if ranks[chosen, sample] <= ranks[chosen, below]:
-                    members[lefts] = sample
-                    lefts += 1
+            for slot in range(size):
+                sample = members[slot]
+                if by_level:
+                    code = values[chosen, sample]
+                    left = not math.isnan(code) and places[int(code)] <= places[int(low)]
                 else:
-                    spare[rights] = sample
-                    rights += 1
+                    left = ranks[chosen, sample] <= ranks[chosen, below]
+                members[lefts] = spare[rights] = sample
+                lefts, rights = lefts + left, rights + 1 - left
             for slot in range(rights):
                 members[lefts + slot] = spare[slot]
-            spans[used - root, 0], spans[used - root, 1] = start, start + lefts
-            spans[used + 1 - root, 0], spans[used + 1 - root, 1] = start + lefts, stop
+            if by_level:  # a level that the node has not seen follows the majority
+                for each in range(len(places)):
+                    subsets[subsets_used, each] = (
+                        rights > lefts if places[each] == GAP else places[each] > places[int(low)]
+                    )
+                thresholds[node], children[node], subsets_used = subsets_used, -used, subsets_used + 1
+            child = used - root
+            spans[child, 0], spans[child, 1], spans[child, 2] = start, start + lefts, level + 1
+            spans[child + 1, 0], spans[child + 1, 1], spans[child + 1, 2] = start + lefts, stop, level + 1
             used += 2
-    return used
-
-
-@kernel
-def sum_leaves(
-    values: Values,
-    roots: Ints1,
-    features: Ints1,
-    thresholds: Singles1,
-    children: Ints1,
-    means: Singles2,
-    skip: Shorts2,
-    sums: Doubles2,
-    votes: Longs1,
-) -> None:
-    """Add up the leaves that each sample reaches, in the trees where `skip` is zero for it."""
-    for tree in range(len(roots)):
-        for sample in range(values.shape[1]):
-            if skip[tree, sample]:
-                continue
-            node = np.int64(roots[tree])
-            while features[node] >= 0:
-                node = children[node] + (values[features[node], sample] > thresholds[node])
-            votes[sample] += 1
-            for output in range(len(sums)):
-                sums[output, sample] += means[node, output]
+    return used, subsets_used

@@ -46,7 +46,8 @@ class Encode(Step):
         values = _coded(block, fitted.overall["source"], fitted.overall["level"])
         np.copyto(values, fitted.overall["fill"][:, None], where=np.isnan(values))
         rows, names = _columns(fitted)
-        return replace(block, values=values[rows], features=names, annotation={}, levels={})
+        categories = np.where(fitted.overall["level"] == "", "", fitted.overall["source"])[rows]
+        return replace(block, values=values[rows], features=names, annotation={"category": categories}, levels={})
 
     def narrowed(self, fitted: FittedStep, outputs: Names) -> FittedStep:
         rows, names = _columns(fitted)

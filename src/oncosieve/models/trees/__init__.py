@@ -1,5 +1,6 @@
 """Trees and their ensembles."""
 
-from oncosieve.models.trees.random_forest import RandomForest
+from oncosieve.models.trees.boosting import AdaBoost, GradientBoosting
+from oncosieve.models.trees.random_forest import Bagging, RandomForest
 
-METHODS = (RandomForest,)
+METHODS = (Bagging, RandomForest, AdaBoost, GradientBoosting)
