@@ -83,7 +83,7 @@ def _permutations(results: Results) -> Parts:
     own = where(tests, model=SELECTED)
     figure = new_figure()
     panels = figure.subplots(len(own["metric"]), squeeze=False)[:, 0]
-    for axes, metric, observed in zip(panels, own["metric"], own["observed"], strict=True):
+    for axes, metric, observed in zip(panels, own["metric"], own["estimate"], strict=True):
         values = where(permuted, model=SELECTED, metric=metric)["value"]
         axes.hist(values[np.isfinite(values)].round(9), bins=30, color=GREY)
         axes.axvline(observed, color=COLOURS[1], linewidth=2)
@@ -91,7 +91,7 @@ def _permutations(results: Results) -> Parts:
     rows = []
     for name in results.model_names:
         if len((found := where(tests, model=name))["metric"]):
-            cells = zip(found["metric"], found["observed"], found["p_value"], strict=True)
+            cells = zip(found["metric"], found["estimate"], found["p_value"], strict=True)
             rows.append([name, *(text for metric, value, p in cells for text in (number(metric, value), f"{p:.2g}"))])
     kept = [
         text for role, text in {"pair": "matched sets", "batch": "batches"}.items() if role in results.discovery.roles

@@ -44,6 +44,6 @@ def permutation_test(
     for (name, statistic), values in nulls.items():
         value = _statistics(cohort, observed[name].take(observed[name].repeat == 1))[statistic]
         place, null = {"model": name, "metric": statistic}, np.array(values)
-        tests.append(place | {"observed": value, "p_value": p_value(value, null), "permutations": len(null)})
+        tests.append(place | {"estimate": value, "p_value": p_value(value, null), "permutations": len(null)})
         permuted.append(place | {"permutation": np.arange(1, len(null) + 1), "value": null})
     return stack(tests), stack(permuted)

@@ -36,10 +36,10 @@ def newcombe(
 ) -> tuple[float, float]:
     """Newcombe's (2006) method 5: Hanley and McNeil's variance, made symmetric in the two classes.
 
-    Comparing only so many of all the `pairs` adds the variance of drawing them. A mean over several `curves` varies
+    Resamples that form only so many `pairs` add the variance of drawing them. A mean over several `curves` varies
     less, though each mistake shows in two of them.
     """
-    others, unformed = (positives + negatives) / 2 - 1, max(1 / pairs - 1 / (positives * negatives), 0)
+    others, unformed = (positives + negatives) / 2 - 1, resampled * max(1 / pairs - 1 / (positives * negatives), 0)
 
     def independent(value: float) -> float:
         shape = (1 - value) / (2 - value) + value / (1 + value)

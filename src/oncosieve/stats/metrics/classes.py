@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from oncosieve.data.arrays import Floats
+from oncosieve.data.arrays import Floats, Mask
 from oncosieve.data.classes import Classes, ClassResponse
 from oncosieve.data.prediction import Prediction
 from oncosieve.stats import intervals
@@ -28,19 +28,18 @@ def auc(scored: Scored, classes: Classes) -> Estimate:
     return Estimate(estimate, *intervals.newcombe(estimate, positives, negatives, scored.resampled, pairs, len(areas)))
 
 
-def error(scored: Scored, wrong: Floats) -> Estimate:
-    rate = scored.mean(wrong)
-    return Estimate(rate, *intervals.wilson(rate, scored.patients() / scored.inflation(wrong, calls=True)))
+def error(scored: Scored, wrong: Floats, rows: Mask) -> Estimate:
+    rate = scored.mean(wrong, rows)
+    return Estimate(rate, *intervals.wilson(rate, scored.patients(rows) / scored.inflation(wrong, calls=True)))
 
 
 def balanced_error(scored: Scored, classes: Classes, wrong: Floats) -> Estimate:
-    """The mean of the error rates of the classes that occur."""
-    members = [classes.codes == code for code in np.unique(classes.codes)]
-    if len(members) < 2:
+    """The mean of the error rates of the classes that occur. Their margins add in squares (Newcombe 1998)."""
+    rates = np.array([error(scored, wrong, classes.codes == code) for code in np.unique(classes.codes)])
+    if len(rates) < 2:
         return UNDEFINED
-    rate = float(np.mean([scored.mean(wrong, rows) for rows in members]))
-    trials = len(members) ** 2 / sum(1 / scored.patients(rows) for rows in members)
-    return Estimate(rate, *intervals.wilson(rate, trials / scored.inflation(wrong, calls=True)))
+    rate, (below, above) = rates[:, 0].mean(), np.linalg.norm(rates[:, 1:] - rates[:, :1], axis=0) / len(rates)
+    return Estimate(float(rate), float(rate - below), float(rate + above))
 
 
 def losses_by_truth(prediction: Prediction, costs: Floats | None = None) -> dict[str, Floats]:
@@ -67,7 +66,7 @@ def measure(scored: Scored, costs: Floats | None) -> dict[str, Estimate]:
     worst_brier = 1.0 if classes.kind == "binary" else 2.0
     found = {
         "auc": auc(scored, classes),
-        "error": error(scored, losses["error"]),
+        "error": error(scored, losses["error"], classes.codes >= 0),
         "balanced_error": balanced_error(scored, classes, losses["error"]),
         "brier": scored.mean_loss(
             losses["brier"], bad_miss=min(0.8 * worst_brier, possible["brier"].max()), most=worst_brier
