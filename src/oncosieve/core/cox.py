@@ -79,7 +79,7 @@ def factor_hessian(
     roots: Singles1,
     misfit: Singles1,
 ) -> None:
-    """Write the Newton step as least squares, for nested risk sets. Outputs follow `order`, the latest time first.
+    """Write the Newton step as least squares, for nested risk sets. `order` has the latest time first.
 
     The Hessian is a sum of variances over the risk sets. Each grows by Welford's update as a sample joins, so the
     sum is that of squares of root x (value - the risk-weighted mean of the samples before it). `shares` update that
@@ -90,7 +90,7 @@ def factor_hessian(
         sample = int(order[place])
         share = risks[sample] / (total + risks[sample]) if risks[sample] else 0.0
         root = math.sqrt(max(total * share * exposed[sample], 0.0))
-        shares[place], roots[place] = share, root
+        shares[sample], roots[sample] = share, root
         # Residuals sum to zero, so those of the samples still to come are minus those so far.
-        misfit[place] = (residual[sample] - share * (pull + residual[sample])) / root if root > 1e-15 else 0.0
+        misfit[sample] = (residual[sample] - share * (pull + residual[sample])) / root if root > 1e-15 else 0.0
         total, pull = total + risks[sample], pull + residual[sample]

@@ -11,3 +11,6 @@ COX = 4  # the rows below
 
 # Orders are sample numbers, the latest time first. Each cause's event indicator follows from FIRST_CAUSE on.
 TIME, ENTRY, TIME_ORDER, ENTRY_ORDER, FIRST_CAUSE = range(5)
+
+# The shapes of penalty. The first two are convex.
+ELASTIC_NET, CONVEX_BRIDGE, CONCAVE_BRIDGE, SCAD, MCP = range(5)

@@ -1,10 +1,18 @@
-"""Elastic-net least squares by coordinate descent, in single precision."""
+"""Penalized least squares by coordinate descent with Anderson's acceleration, in single precision.
+
+A coefficient has a row, which acts on the misfit of its output. Where the Hessian is a difference of two sums of
+squares, it also has a counter-row, which acts on a misfit that is subtracted.
+"""
 
 import numpy as np
 
-from oncosieve.core.jit import Singles1, Singles2, Values, helper
+from oncosieve.core.families import ELASTIC_NET
+from oncosieve.core.jit import Doubles1, Indices2, Singles1, Singles2, Values, helper
+from oncosieve.core.penalties import Penalty, bent_size, cost
 
 MOST_SWEEPS = 500
+MEMORY = 4
+"""Sweeps between extrapolations."""
 
 
 @helper
@@ -22,40 +30,132 @@ def add_centred(values: Values, row: int, centre: np.float32, times: np.float32,
 
 
 @helper
-def descend(
+def _dot(left: Singles2, row: int, right: Singles2, other: int) -> np.float32:
+    total = np.float32(0)
+    for column in range(left.shape[1]):
+        total += left[row, column] * right[other, column]
+    return total
+
+
+@helper
+def _subtract(rows: Singles2, row: int, times: np.float32, misfits: Singles2, target: int) -> None:
+    for column in range(rows.shape[1]):
+        misfits[target, column] -= times * rows[row, column]
+
+
+@helper
+def total_cost(penalty: Penalty, factors: Singles1, coefficients: Singles1) -> float:
+    total = 0.0
+    for slot in range(len(factors)):
+        if factors[slot] != 0 and coefficients[slot] != 0:
+            total += abs(factors[slot]) * cost(penalty, np.float64(abs(coefficients[slot])))
+    return total
+
+
+@helper
+def _blend(steps: Singles2) -> Doubles1:
+    """The weights, summing to one, of the shortest combination of `steps`."""
+    system = np.ones((MEMORY, MEMORY + 1))
+    for row in range(MEMORY):
+        for column in range(MEMORY):
+            system[row, column] = _dot(steps, row, steps, column) * (1 + 1e-6 * (row == column))
+    for pivot in range(MEMORY):
+        for row in range(MEMORY):
+            ratio = system[row, pivot] / system[pivot, pivot] if row != pivot else 0.0
+            for column in range(MEMORY + 1):
+                system[row, column] -= ratio * system[pivot, column]
+    weights, total = np.empty(MEMORY), 0.0
+    for row in range(MEMORY):
+        weights[row] = system[row, MEMORY] / system[row, row]
+        total += weights[row]
+    for row in range(MEMORY):
+        weights[row] /= total
+    return weights
+
+
+@helper
+def _leap(
     rows: Singles2,
-    scales: Singles1,
-    misfit: Singles1,
+    targets: Indices2,
+    misfits: Singles2,
+    outputs: int,
     coefficients: Singles1,
     factors: Singles1,
-    l1: float,
-    l2: float,
+    penalty: Penalty,
+    steps: Singles2,
+) -> None:
+    """Jump to where the last few sweeps are heading, if that is lower. No penalized coefficient crosses zero."""
+    count, weights = len(coefficients), _blend(steps)
+    guess, changes = np.empty(count, np.float32), np.zeros(misfits.shape, np.float32)
+    for slot in range(count):
+        now = coefficients[slot]
+        then, blended = np.float64(now), 0.0
+        for sweep in range(MEMORY - 1, -1, -1):
+            blended += weights[sweep] * then
+            then -= steps[sweep, slot]
+        guess[slot] = blended if blended * now > 0 or factors[slot] == 0 else 0.0
+        for side in range(len(targets)):
+            _subtract(rows, side * count + slot, guess[slot] - now, changes, targets[side, slot])
+    rise = total_cost(penalty, factors, guess) - total_cost(penalty, factors, coefficients)
+    for target in range(len(misfits)):
+        growth = _dot(changes, target, misfits, target) + 0.5 * _dot(changes, target, changes, target)
+        rise += np.float64(growth if target < outputs else -growth)
+    if rise < 0:
+        for slot in range(count):
+            coefficients[slot] = guess[slot]
+        for target in range(len(misfits)):
+            _subtract(changes, target, np.float32(-1), misfits, target)
+
+
+@helper
+def descend(
+    rows: Singles2,
+    targets: Indices2,
+    misfits: Singles2,
+    outputs: int,
+    coefficients: Singles1,
+    factors: Singles1,
+    one_sided: bool,
+    penalty: Penalty,
     tolerance: float,
 ) -> None:
-    """Scale `rows`, then update `coefficients` and `misfit` until no gradient is off by more than `tolerance`."""
-    count, samples = rows.shape
-    norms = np.empty(count, np.float32)
+    """Update `coefficients` and `misfits` until no gradient is off by more than `tolerance`.
+
+    Counter-rows, if any, follow the rows. `targets` names the misfit of each; those past `outputs` are subtracted.
+    """
+    count, countered = len(coefficients), len(targets) == 2
+    shape, l1, l2 = penalty[0], np.float32(penalty[1]), np.float32(penalty[2])
+    norms, steps = np.empty(count, np.float32), np.empty((MEMORY, count), np.float32)
     for slot in range(count):
-        norm = np.float32(0)
-        for sample in range(samples):
-            rows[slot, sample] *= scales[slot]
-            norm += rows[slot, sample] * rows[slot, sample]
-        norms[slot] = norm
-    for _ in range(MOST_SWEEPS):
-        worst = 0.0
+        norms[slot] = _dot(rows, slot, rows, slot)
+        if countered:
+            norms[slot] -= _dot(rows, count + slot, rows, count + slot)
+    for sweep in range(MOST_SWEEPS):
+        worst, remembered = np.float32(0), sweep % MEMORY
         for slot in range(count):
-            pull = np.float32(0)
-            for sample in range(samples):
-                pull += rows[slot, sample] * misfit[sample]
-            old, stiffness = coefficients[slot], norms[slot] + l2 * factors[slot]
-            target = pull + norms[slot] * old
-            size = max(abs(target) - l1 * factors[slot], 0.0) / stiffness
-            new = np.float32(size if target > 0 else -size)
-            if new != old and stiffness > 0:
-                change = new - old
-                coefficients[slot] = new
-                for sample in range(samples):
-                    misfit[sample] -= change * rows[slot, sample]
+            old, factor, stiffness = coefficients[slot], abs(factors[slot]), norms[slot]
+            target = _dot(rows, slot, misfits, targets[0, slot]) + stiffness * old
+            if countered:
+                target -= _dot(rows, count + slot, misfits, targets[1, slot])
+            if stiffness <= 0:
+                size, target = abs(old), old
+            elif one_sided and target * factors[slot] < 0:
+                size = np.float32(0)
+            elif shape == ELASTIC_NET:
+                stiffness += l2 * factor
+                size = max(abs(target) - l1 * factor, np.float32(0)) * (np.float32(1) / stiffness)
+            else:
+                size = np.float32(
+                    bent_size(penalty, float(factor), float(abs(target)), float(stiffness), float(abs(old)))
+                )
+            coefficients[slot] = size if target > 0 else -size
+            change = steps[remembered, slot] = coefficients[slot] - old
+            if change != 0:
+                _subtract(rows, slot, change, misfits, targets[0, slot])
+                if countered:
+                    _subtract(rows, count + slot, change, misfits, targets[1, slot])
                 worst = max(worst, abs(change) * stiffness)
         if worst <= tolerance:
             break
+        if remembered == MEMORY - 1:
+            _leap(rows, targets, misfits, outputs, coefficients, factors, penalty, steps)

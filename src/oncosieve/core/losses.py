@@ -5,19 +5,16 @@ import math
 import numpy as np
 
 from oncosieve.core.cox import sweep_risk_sets
-from oncosieve.core.families import BINOMIAL, COX, FIRST_CAUSE, GAUSSIAN, POISSON
+from oncosieve.core.families import BINOMIAL, COX, FIRST_CAUSE, GAUSSIAN, MULTINOMIAL, POISSON
 from oncosieve.core.jit import Doubles1, Doubles2, helper, kernel
 
 
 @helper
-def _log_sum_exp(scores: Doubles2, sample: int) -> float:
+def _largest(scores: Doubles2, sample: int) -> float:
     largest = scores[0, sample]
     for output in range(1, len(scores)):
         largest = max(largest, scores[output, sample])
-    total = 0.0
-    for output in range(len(scores)):
-        total += math.exp(scores[output, sample] - largest)
-    return float(largest + math.log(total))
+    return float(largest)
 
 
 @helper
@@ -42,50 +39,55 @@ def loss(family: int, data: Doubles2, weights: Doubles1, scores: Doubles2) -> fl
             if observed > 0:
                 own += observed * (math.log(observed / data[1, sample]) - score)
         else:
-            own = _log_sum_exp(scores, sample)
+            own, odds = (largest := _largest(scores, sample)), 0.0
             for output in range(len(scores)):
+                odds += math.exp(scores[output, sample] - largest)
                 own -= data[output, sample] * scores[output, sample]
+            own += math.log(odds)
         total += weights[sample] * own
     return total
 
 
 @helper
 def derivatives(
-    family: int,
-    data: Doubles2,
-    weights: Doubles1,
-    scores: Doubles2,
-    output: int,
-    residual: Doubles1,
-    curvature: Doubles1,
+    family: int, data: Doubles2, weights: Doubles1, scores: Doubles2, residuals: Doubles2, curvatures: Doubles2
 ) -> None:
-    """Fill in minus the gradient, and the second derivative, with respect to one output's scores.
+    """Fill in minus the gradient in each score, and the curvature.
 
-    For Cox, the curvature is the expected number of events: a diagonal that bounds the Hessian from above.
+    For Cox and for several classes, that is the expected count: a diagonal that bounds the Hessian from above.
     """
+    outputs, samples = scores.shape
     if family == COX:
-        sweep_risk_sets(data, output, weights, scores[output], residual, curvature)
-        for sample in range(len(weights)):
-            curvature[sample] *= residual[sample]
-            residual[sample] = weights[sample] * data[FIRST_CAUSE + output, sample] - curvature[sample]
+        for cause in range(outputs):
+            sweep_risk_sets(data, cause, weights, scores[cause], residuals[cause], curvatures[cause])
+            for sample in range(samples):
+                curvatures[cause, sample] *= residuals[cause, sample]
+                residuals[cause, sample] = (
+                    weights[sample] * data[FIRST_CAUSE + cause, sample] - curvatures[cause, sample]
+                )
         return
-    for sample in range(len(weights)):
-        if weights[sample] == 0:
-            residual[sample] = curvature[sample] = 0.0
-            continue
-        if family == GAUSSIAN:
-            mean, variance = scores[0, sample], 1.0
-        elif family == POISSON:
-            mean = variance = data[1, sample] * math.exp(scores[0, sample])
+    for sample in range(samples):
+        weight = weights[sample]
+        if weight == 0:
+            for output in range(outputs):
+                residuals[output, sample] = curvatures[output, sample] = 0.0
+        elif family == MULTINOMIAL:
+            largest, total = _largest(scores, sample), 0.0
+            for output in range(outputs):
+                curvatures[output, sample] = math.exp(scores[output, sample] - largest)
+                total += curvatures[output, sample]
+            for output in range(outputs):
+                curvatures[output, sample] *= weight / total
+                residuals[output, sample] = weight * data[output, sample] - curvatures[output, sample]
         else:
-            odds_against = math.exp(-scores[0, sample]) if family == BINOMIAL else 0.0
-            for other in range(len(scores)):
-                if other != output:
-                    odds_against += math.exp(scores[other, sample] - scores[output, sample])
-            mean = 1 / (1 + odds_against)
-            variance = mean * (1 - mean)
-        residual[sample] = weights[sample] * (data[output, sample] - mean)
-        curvature[sample] = weights[sample] * variance
+            if family == GAUSSIAN:
+                mean, variance = scores[0, sample], 1.0
+            elif family == POISSON:
+                mean = variance = data[1, sample] * math.exp(scores[0, sample])
+            else:
+                mean = 1 / (1 + math.exp(-scores[0, sample]))
+                variance = mean * (1 - mean)
+            residuals[0, sample], curvatures[0, sample] = weight * (data[0, sample] - mean), weight * variance
 
 
 @kernel
@@ -97,5 +99,9 @@ def total_loss(family: int, data: Doubles2, weights: Doubles1, scores: Doubles2)
 def all_derivatives(
     family: int, data: Doubles2, weights: Doubles1, scores: Doubles2, residuals: Doubles2, curvatures: Doubles2
 ) -> None:
-    for output in range(len(scores)):
-        derivatives(family, data, weights, scores, output, residuals[output], curvatures[output])
+    """The curvature of a class's logit is its own second derivative here."""
+    derivatives(family, data, weights, scores, residuals, curvatures)
+    if family == MULTINOMIAL:
+        for output in range(len(scores)):
+            for sample in range(len(weights)):
+                curvatures[output, sample] *= max(1 - curvatures[output, sample] / max(weights[sample], 1e-300), 0.0)

@@ -110,6 +110,10 @@ class Sweep(ABC):
     def freeze(self, fit: int) -> Callable[[], Fitted]:
         """Capture a fit at the current level. Most captures are dropped, so costly work waits for the call."""
 
+    def lags(self, fit: int) -> bool:
+        """Whether the fit is still empty on a path that jumps. What its inner fits have gained is then not its own."""
+        return False
+
     def degrees_of_freedom(self, fit: int) -> float | None:
         """Of a fit at the current level, intercepts included, where the method has a formula for them."""
         return None

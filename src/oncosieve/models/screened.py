@@ -47,6 +47,9 @@ class ScreenedSweep(Sweep):
 
         return in_all_features
 
+    def lags(self, fit: int) -> bool:
+        return self._sweeps[fit].lags(0)
+
     def degrees_of_freedom(self, fit: int) -> float | None:
         """Enough to rank one screen's models. The screen has used more, so the choice is frozen without them."""
         return self._sweeps[fit].degrees_of_freedom(0)

@@ -134,7 +134,9 @@ class _LeastDeviance(_Rule):
         if level not in self._levels:
             return level < self._levels.start
         deviance, calibration, held_out = self._held_out(level, scores)
-        if deviance + LEAST_GAIN * abs(deviance) < self._least_here or not self._kept:
+        if self._kept and self._sweep.lags(self._search.own_fit):
+            self._best_here = level
+        elif deviance + LEAST_GAIN * abs(deviance) < self._least_here or not self._kept:
             self._least_here, self._best_here = deviance, level
             leads = deviance + LEAST_GAIN * abs(deviance) < self._least or not self._kept
             if leads:

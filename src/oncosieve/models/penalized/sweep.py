@@ -1,0 +1,128 @@
+"""What the methods on the path solver share: the walk down the penalties."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from oncosieve.data.arrays import Floats, Ints, Matrix
+from oncosieve.fitting.degrees import shrunken_degrees
+from oncosieve.fitting.path import STEP, STRAIGHT, PenalizedPath, Shape
+from oncosieve.models.learner import Batch, Fitted, Sweep, Tunable
+from oncosieve.models.linear import Linear
+from oncosieve.models.penalized.diagnostics import coefficient_paths, irrepresentability, stability_selection
+from oncosieve.settings import Real, Whole
+
+LEVELS_WHEN_WIDE, LEVELS_WHEN_TALL = 100, 200  # down to 1e-2 and 1e-4 of the first penalty, as in glmnet
+BRANCH_SPAN = 1 << 16
+"""Levels between the same penalty at neighbouring mixings: more than double precision has."""
+
+
+class Penalized(Tunable):
+    penalty: Real | None = Field(default=None, gt=0)
+    """glmnet's lambda. By default, `tuning` chooses it."""
+
+
+class Selector(Penalized):
+    """A penalty that sets coefficients to zero."""
+
+    stability_pairs: Whole = Field(default=50, ge=0, le=1000)
+    """How many times stability selection splits the patients in half, for the report. 0 leaves it out."""
+    mixes_resamples = True
+
+
+class PathSweep(Sweep):
+    patience = 12
+
+    def __init__(
+        self,
+        learner: Selector,
+        batch: Batch,
+        mixings: tuple[float, ...] = (1.0,),
+        shape: Shape = STRAIGHT,
+        factors: Matrix | None = None,
+        one_sided: bool = False,
+    ) -> None:
+        self._learner, self._batch, self._mixings, self._shape = learner, batch, mixings, shape
+        own = (~batch.unpenalized).astype(np.float32) if factors is None else factors
+        self._new_path = partial(
+            PenalizedPath,
+            batch.block.values,
+            batch.outcome,
+            batch.weights,
+            factors=own,
+            shape=shape,
+            one_sided=one_sided,
+        )
+        self._branch, self._path = 0, self._new_path(mixings[0])
+        self._entry_levels = self._path.entry_levels
+        self._wide = np.count_nonzero(batch.weights, axis=1) < len(batch.unpenalized)
+        self._trail: dict[int, tuple[Ints, Floats]] = {}
+
+    def branches(self, fit: int) -> list[range]:
+        count = 1 if self._learner.penalty else 1 + (LEVELS_WHEN_WIDE if self._wide[fit] else LEVELS_WHEN_TALL)
+        starts = (self._first_level(fit, branch) for branch in range(len(self._mixings)))
+        return [range(start, start + count) for start in starts]
+
+    def _first_level(self, fit: int, branch: int) -> int:
+        empty = math.floor(math.log(self._entry_levels[fit] / self._mixings[branch], STEP))
+        return branch * BRANCH_SPAN + (0 if self._learner.penalty else empty)
+
+    def levels(self, fit: int) -> range:
+        return self.branches(fit)[0]
+
+    def setting(self, level: int) -> dict[str, float]:
+        branch = _branch_of(level)
+        penalty = {"penalty": self._learner.penalty or STEP ** (level - branch * BRANCH_SPAN)}
+        return penalty | ({"mixing": self._mixings[branch]} if len(self._mixings) > 1 else {})
+
+    def advance(self, level: int, fits: Ints) -> Floats:
+        if (branch := _branch_of(level)) != self._branch:
+            self._branch, self._path = branch, self._new_path(self._mixings[branch])
+        self._path.descend(self.setting(level)["penalty"], fits)
+        if fits[0] == 0:
+            self._trail[level] = self._path.standardized_solution(0)
+        return self._path.scores
+
+    def freeze(self, fit: int) -> Callable[[], Fitted]:
+        return freeze_linear(self._path, fit)
+
+    def lags(self, fit: int) -> bool:
+        return self._shape != STRAIGHT and bool(self._batch.unpenalized[self._path.solution(fit)[0]].all())
+
+    def degrees_of_freedom(self, fit: int) -> float | None:
+        return self.freeze_degrees_of_freedom(fit)()
+
+    def freeze_degrees_of_freedom(self, fit: int) -> Callable[[], float]:
+        return freeze_degrees(self._path, fit, self._batch.block.values, self._batch)
+
+    def details(self, level: int) -> dict[str, Any]:
+        batch, branch = self._batch, _branch_of(level)
+        trail = {
+            self.setting(each)["penalty"]: step for each, step in self._trail.items() if _branch_of(each) == branch
+        }
+        details = {"paths": coefficient_paths(batch, trail, self._trail[level])}
+        if not self._learner.top:  # both speak of all the features, not of those that the outcome picked
+            details["irrepresentability"] = irrepresentability(batch, *self._trail[level])
+            details["stability"] = stability_selection(batch, self._learner.stability_pairs)
+        return {name: each for name, each in details.items() if each}
+
+
+def _branch_of(level: int) -> int:
+    return round(level / BRANCH_SPAN)
+
+
+def freeze_linear(path: PenalizedPath, fit: int) -> Callable[[], Fitted]:
+    rows, coefficients, intercepts = path.solution(fit)
+    sds = 1 / path.inverse_scales[fit, rows].astype(np.float64)
+    return lambda: (rows, Linear(coefficients, intercepts, sds))
+
+
+def freeze_degrees(path: PenalizedPath, fit: int, values: Matrix, batch: Batch) -> Callable[[], float]:
+    rows, coefficients = path.standardized_solution(fit)
+    stiffness = path.stiffness(fit, rows, coefficients) / path.inverse_scales[fit, rows] ** 2.0
+    scores, weights = path.scores[fit].copy(), batch.weights[fit]
+    return lambda: shrunken_degrees(values, rows, coefficients != 0, stiffness, batch.outcome, scores, weights)
