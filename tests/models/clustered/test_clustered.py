@@ -1,0 +1,61 @@
+"""GEE and the mixed model against geepack and lme4."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from oncosieve.errors import InputError
+from oncosieve.stats.resampling import whole_cohort
+from tests.reference.clinical.peers import PEERS, reference_cohort
+from tests.studies import classes_of, cohort_of, recipe_of, simulated
+
+
+def locked(cohort, **learner):
+    return recipe_of(learner).fit(cohort, whole_cohort(cohort, 5, 1))
+
+
+def assert_matches(model, peer, criterion):
+    predictor, found = model.predictor, model.training["details"]["clustered"]
+    np.testing.assert_allclose([*predictor.intercepts, *predictor.coefficients[0]], peer["coefficients"], atol=1e-5)
+    np.testing.assert_allclose(predictor.standard_errors, peer["se"][1:], rtol=1e-4)
+    np.testing.assert_allclose([found["correlation"], found[criterion]], [peer["correlation"], peer[criterion]], 1e-5)
+    assert predictor.converged
+
+
+@pytest.mark.parametrize("correlation", ["exchangeable", "independence"])
+@pytest.mark.parametrize("kind", ["continuous", "binary", "count"])
+def test_gee_matches_geepack(kind, correlation):
+    model = locked(reference_cohort(kind), method="gee", correlation=correlation)
+    assert_matches(model, PEERS["gee"][kind][correlation], "qic")
+
+
+@pytest.mark.parametrize("reml", [True, False])
+def test_mixed_matches_lme4(reml):
+    model = locked(reference_cohort("continuous"), method="mixed", reml=reml)
+    assert_matches(model, PEERS["mixed"]["reml" if reml else "ml"], "caic")
+
+
+@pytest.mark.parametrize("method", ["gee", "mixed"])
+def test_a_cluster_drawn_twice_is_two_clusters(method):
+    cohort = reference_cohort("continuous")
+    counts = 1 + (cohort.units < 8)
+    drawn = recipe_of({"method": method}).fit(cohort, replace(whole_cohort(cohort, 5, 1), counts=counts))
+    again = np.flatnonzero(counts == 2)
+    copied = cohort.take(np.append(np.arange(len(counts)), again))
+    copied = replace(copied, units=np.append(cohort.units, 30 + cohort.units[again]))
+    np.testing.assert_allclose(drawn.predictor.coefficients, locked(copied, method=method).predictor.coefficients, 1e-6)
+
+
+def test_separated_classes_give_finite_coefficients_marked_as_not_converged():
+    cohort = cohort_of(np.arange(40.0)[None], classes_of(np.arange(40) >= 20), np.arange(40) // 2)
+    predictor = locked(cohort, method="gee").predictor
+    assert not predictor.converged
+    assert 0 < predictor.coefficients.item() < 2
+
+
+def test_too_many_features_are_refused_unless_screened():
+    cohort = simulated("continuous")
+    with pytest.raises(InputError, match="top: 5"):
+        locked(cohort, method="mixed")
+    assert len(locked(cohort, method="mixed", top=5).features) == 5
