@@ -9,6 +9,6 @@ from oncosieve.risk.validation import validate
 with logged(snakemake.log[0]):
     models = {Path(path).parent.name: load_model(path) for path in snakemake.input.models}
     cohorts = {Path(path).name: load_cohort(path) for path in snakemake.input.cohorts}
-    summary, predictions = validate(models, cohorts)
-    write_table(predictions, snakemake.output.predictions)
-    write_table(summary, snakemake.output.summary)
+    tables = validate(models, cohorts, Path(snakemake.params.settings["records"]))
+    for name, path in snakemake.output.items():
+        write_table(tables[name], path)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from oncosieve.io.results import Table, where
 from oncosieve.stats.metrics import Estimate
 
 _TITLES = {
@@ -14,8 +15,11 @@ _TITLES = {
     "r2": "R²",
     "c_index": "Harrell's C",
     "uno_c": "Uno's C",
+    "mae": "Mean absolute error",
+    "ppv": "PPV",
+    "npv": "NPV",
 }
-PERCENTAGES = {"error", "balanced_error"}
+PERCENTAGES = {"error", "balanced_error", "observed", "predicted", "sensitivity", "specificity", "ppv", "npv"}
 
 
 @dataclass(frozen=True)
@@ -51,15 +55,27 @@ def title(metric: str) -> str:
 def number(metric: str, value: float) -> str:
     if math.isnan(value):
         return "not defined"
-    if metric in {"mse", "deviance"}:  # in the outcome's units, which can be any size
+    if metric in {"mse", "mae", "deviance", "cost", "size"}:  # in the outcome's units, which can be any size
         return f"{value:#.3g}".removesuffix(".")
-    return f"{value:.0%}" if metric in PERCENTAGES else f"{value:z.2f}"
+    if metric not in PERCENTAGES:
+        return f"{value:z.{3 if metric.startswith('brier') else 2}f}"
+    return f"{value:z.{1 if 0 < min(abs(value), 1 - value) < 0.02 else 0}%}"  # a rare event is not 0%
 
 
 def with_interval(metric: str, value: Estimate, label: str = "") -> str:
     if math.isnan(value.lower):
         return number(metric, value.estimate)
     return f"{number(metric, value.estimate)} ({label}{number(metric, value.lower)} to {number(metric, value.upper)})"
+
+
+def estimate_in(table: Table, **wanted: str) -> Estimate:
+    """From the first row with these values. Without one, it is not defined."""
+    rows = where(table, **wanted)
+    return Estimate(*(float(rows[name][0]) if len(rows[name]) else math.nan for name in Estimate._fields))
+
+
+def source_name(cohort: str | None) -> str:
+    return cohort or "cross-validation"
 
 
 def counted(count: int, noun: str) -> str:

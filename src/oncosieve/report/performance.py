@@ -4,9 +4,10 @@ import numpy as np
 
 from oncosieve.io.results import where
 from oncosieve.models.locked import model_hash
+from oncosieve.report import looks
 from oncosieve.report.canvas import COLOURS, GREY, INK, new_figure, picture, short
 from oncosieve.report.outcomes import view_of
-from oncosieve.report.parts import Grid, Picture, Section, counted, title, with_interval
+from oncosieve.report.parts import Grid, Picture, Section, counted, estimate_in, source_name, title, with_interval
 from oncosieve.report.results import Results
 from oncosieve.risk.settings import BASELINE, SELECTED
 
@@ -20,11 +21,12 @@ def risk_section(results: Results) -> Section | None:
         "screening and tuning were redone in every training set. “selected” also redoes the choice among the models "
         "there, so it is the figure to quote: the best row of any table flatters itself. “baseline” uses no features."
     )
+    if primary := results.study.risk.primary:
+        text += f" Here the config names “{primary}” as primary, so “selected” is that model in every fold."
     caption = "Cross-validated estimates with 95% intervals. Higher is better for AUC, C and R²; lower for the rest."
     pictures = view_of(results).evidence(None)
-    return Section(
-        "Models", [text, *_metrics(results, None, caption), _side_by_side(results), *pictures, _locked(results)]
-    )
+    tables = [*_differences(results, None), _locked(results), *_clustered(results)]
+    return Section("Models", [text, *_metrics(results, None, caption), _side_by_side(results), *pictures, *tables])
 
 
 def validation_section(results: Results) -> Section | None:
@@ -36,20 +38,59 @@ def validation_section(results: Results) -> Section | None:
     ]
     for name in results.validation_cohorts:
         caption = f"The cohort {name}: estimates with 95% intervals."
-        parts += [*_metrics(results, name, caption), *view_of(results).evidence(name)]
+        parts += [*looks.parts(results, name), *_metrics(results, name, caption), *_differences(results, name)]
+        parts += view_of(results).evidence(name)
     return Section("Validation", parts)
 
 
 def _metrics(results: Results, cohort: str | None, caption: str) -> list[Grid]:
     """In as many tables as it takes to fit the page."""
-    metrics, grids = results.discovery.outcome.metrics, []
-    for shown in (metrics[start : start + 5] for start in range(0, len(metrics), 5)):
+    metrics, grids = (*results.discovery.outcome.metrics, *["cost"] * bool(results.study.risk.costs)), []
+    width = 5 if len(metrics) <= 5 else 4
+    for shown in (metrics[start : start + width] for start in range(0, len(metrics), width)):
         rows = [
             [name, *(with_interval(metric, results.estimate(name, metric, cohort)) for metric in shown)]
             for name in results.model_names
         ]
         grids.append(Grid(["Model", *map(title, shown)], rows, caption))
     return grids
+
+
+def _differences(results: Results, cohort: str | None) -> list[Grid]:
+    table, metrics = results.appraisal("differences", cohort), results.discovery.outcome.metrics
+    losses = [metric for metric in metrics if metric.startswith(("brier", "deviance", "mse", "error"))]
+    shown = [metrics[0], *losses[:3]]
+    rows = [
+        [name, *(with_interval(metric, estimate_in(table, against=name, metric=metric)) for metric in shown)]
+        for name in results.study.candidates
+        if name != (results.chosen if cohort else results.study.risk.primary)
+    ]
+    caption = (
+        f"Paired differences in {source_name(cohort)}, with 95% intervals, each for itself. Where an interval holds 0, "
+        "the study does not show that either model is better."
+    )
+    return [Grid(["“selected” minus", *map(title, shown)], rows, caption)] if len(results.study.candidates) > 1 else []
+
+
+def _clustered(results: Results) -> list[Grid]:
+    rows = [
+        [
+            name,
+            "QIC" if "qic" in found else "conditional AIC",
+            f"{found.get('qic', found.get('caic')):.1f}",
+            f"{found['penalty']:.1f}",
+            f"{found['clusters']:,}",
+            f"{found['correlation']:z.2f}",
+        ]
+        for name, model in results.models.items()
+        if (found := model.training["details"].get("clustered"))
+    ]
+    caption = (
+        "Criteria of the models for clustered samples. Lower is better, within one criterion. They do not pay for "
+        "features screened by “top”, and conditional AIC concerns new samples of the same patients."
+    )
+    header = ["Model", "Criterion", "Value", "Effective parameters", "Clusters", "Correlation within"]
+    return [Grid(header, rows, caption, text_columns=2)] if rows else []
 
 
 def _side_by_side(results: Results) -> Picture:
@@ -71,13 +112,13 @@ def _side_by_side(results: Results) -> Picture:
 def _locked(results: Results) -> Grid:
     rows = [
         [
-            name,
+            name + " (not converged)" * (not model.predictor.converged),
             model.training["recipe"]["learner"]["method"],
             ", ".join(f"{key} {value:.3g}" for key, value in model.training["setting"].items()) or "none",
             model_hash(model)[:12],
             f"{len(model.features):,}",
             f"{sum(map(len, model.inputs.values())):,}",
-            f"{where(results.table('risk/summary.tsv'), model=name)['chosen'][0]:.0%}",
+            f"{np.nan_to_num(where(results.table('risk/summary.tsv'), model=name)['chosen'][0]):.0%}",
         ]
         for name, model in results.models.items()
     ]

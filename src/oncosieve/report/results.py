@@ -1,6 +1,7 @@
 """A finished study's files, read when a section first asks for them."""
 
 from functools import cached_property
+from math import isnan
 from pathlib import Path
 
 from oncosieve.data.cohort import Cohort
@@ -11,10 +12,13 @@ from oncosieve.io.results import Table, read_table, where
 from oncosieve.io.store import load_cohort
 from oncosieve.models.locked import load_model
 from oncosieve.models.model import Model
+from oncosieve.report.parts import estimate_in
 from oncosieve.risk.held_out import choose
 from oncosieve.risk.settings import BASELINE, SELECTED
 from oncosieve.stats.metrics import Estimate
 from oncosieve.study.config import Study
+
+_TEXT = ("against", "target", "column", "level", "hash", "cohort_hash")
 
 
 class Results:
@@ -39,9 +43,25 @@ class Results:
     def table(self, name: str) -> Table:
         """A table of results, by its path under the study's folder."""
         if name not in self._tables:
-            labels = ("observed", "predicted") if self.study.outcome.type in CLASSES else ()
-            self._tables[name] = read_table(self.folder / name, text=labels)
+            labelled = self.study.outcome.type in CLASSES and name.endswith("predictions.tsv")
+            self._tables[name] = read_table(self.folder / name, text=_TEXT + ("observed", "predicted") * labelled)
         return self._tables[name]
+
+    def appraisal(self, name: str, cohort: str | None) -> Table:
+        """One of the tables that cross-validation and the validation cohorts both have."""
+        return where(self.table(f"validation/{name}.tsv"), cohort=cohort) if cohort else self.table(f"risk/{name}.tsv")
+
+    @property
+    def sources(self) -> list[str | None]:
+        """None stands for cross-validation."""
+        return [None, *self.validation_cohorts]
+
+    @property
+    def decisive_sources(self) -> list[str | None]:
+        """The validation cohorts that can judge a model, or else cross-validation."""
+        metric = self.discovery.outcome.metrics[0]
+        usable = (name for name in self.validation_cohorts if not isnan(self.estimate(SELECTED, metric, name).lower))
+        return list[str | None](usable) or [None]
 
     @cached_property
     def _symbols(self) -> dict[str, str]:
@@ -52,8 +72,13 @@ class Results:
         return f"{self._symbols[feature]} ({feature})" if self._symbols.get(feature, feature) != feature else feature
 
     @cached_property
+    def locked(self) -> dict[str, Model]:
+        """The candidates, and the models that they are compared with."""
+        return {name: load_model(self.folder / "models" / name / "model.zip") for name in self.study.recipes}
+
+    @cached_property
     def models(self) -> dict[str, Model]:
-        return {name: load_model(self.folder / "models" / name / "model.zip") for name in self.study.candidates}
+        return {name: self.locked[name] for name in self.study.candidates}
 
     @cached_property
     def chosen(self) -> str:
@@ -64,10 +89,8 @@ class Results:
     def estimate(self, model: str, metric: str, cohort: str | None = None) -> Estimate:
         """From a validation cohort, or else from cross-validation."""
         source = {"cohort": cohort} if cohort else {"estimator": "cv"}
-        row = where(
-            self.table(f"{'validation' if cohort else 'risk'}/summary.tsv"), model=model, metric=metric, **source
-        )
-        return Estimate(*(float(row[name][0]) for name in Estimate._fields))
+        table = self.table(f"{'validation' if cohort else 'risk'}/summary.tsv")
+        return estimate_in(table, model=model, metric=metric, **source)
 
     def predictions(self, model: str, cohort: str | None = None) -> Table:
         if cohort:

@@ -4,59 +4,143 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from oncosieve.data.cohort import COVARIATES
+from oncosieve.io.results import where
+from oncosieve.report import added_value, estimators, probabilities, quality
+from oncosieve.report.looks import Looks
 from oncosieve.report.outcomes import view_of
-from oncosieve.report.parts import counted
+from oncosieve.report.parts import counted, source_name, title, with_interval
 from oncosieve.report.results import Results
 from oncosieve.risk.settings import SELECTED
+
+Tone = Literal["good", "open", "none"]
+MOST_COHORTS, MOST_CAUTIONS = 2, 3  # more would not fit one screen
+WEAK = 0.1  # above chance, in AUC, C or R²
+LEAST_PERMUTATIONS = 19  # with fewer, no p-value reaches 0.05
 
 
 @dataclass(frozen=True)
 class Verdict:
-    tone: Literal["good", "open", "none"]
+    tone: Tone
     headline: str
     findings: list[tuple[str, str]]
 
 
 def judge(results: Results) -> Verdict:
-    screen = [("Screen", _screen(results))]
+    last = [("Screen", _screen(results)), ("Caution", _cautions(results))]
     if not results.model_names:
-        return Verdict("open", "Features were screened. No prediction model was requested.", screen)
-    model = results.models[results.chosen]
-    features = len(model.features)
+        return Verdict("open", "Features were screened. No prediction model was requested.", _said(last))
     findings = [
         ("Discovery", f"In nested cross-validation, which repeats every choice, {view_of(results).performance(None)}"),
-        *(
+        *_validation(results),
+        ("Added value", added_value.finding(results) if results.study.comparisons else ""),
+        ("Calibration", _calibration(results)),
+        *estimators.findings(results),
+        ("Model", _model(results)),
+        ("Not converged", _unconverged(results)),
+    ]
+    return Verdict(*_headline(results), _said(findings + last))
+
+
+def _said(findings: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    return [(topic, text) for topic, text in findings if text]
+
+
+def _validation(results: Results) -> list[tuple[str, str]]:
+    cohorts, view = results.validation_cohorts, view_of(results)
+    if len(cohorts) <= MOST_COHORTS:
+        return [
             (
                 f"Validation: {name}",
-                f"On {counted(len(cohort.samples), 'new sample')}, {view_of(results).performance(name)}",
+                f"On {counted(len(cohort.samples), 'new sample')}, {view.performance(name)} This cohort has "
+                f"{Looks.at(results, name)}.",
             )
-            for name, cohort in results.validation_cohorts.items()
-        ),
-        (
-            "Model",
-            f"“{results.chosen}” was chosen on the discovery cohort alone, and locked. It uses "
-            + (f"{counted(features, 'feature')}." if features else "no feature: none improved its predictions."),
-        ),
-    ]
-    return Verdict(*_headline(results), findings + screen)
+            for name, cohort in cohorts.items()
+        ]
+    metric = view.outcome.metrics[0]
+    figures = (
+        f"{with_interval(metric, results.estimate(SELECTED, metric, name))} in {name} "
+        f"({counted(Looks.at(results, name).total, 'look')})"
+        for name in cohorts
+    )
+    return [("Validation", f"{title(metric)} was {'; '.join(figures)}.")]
 
 
-def _headline(results: Results) -> tuple[Literal["good", "open", "none"], str]:
+def _calibration(results: Results) -> str:
+    """Silent unless a fault was shown: a small cohort that shows none has not shown that there is none."""
+    faults = {source_name(each): probabilities.faults(results, each) for each in results.decisive_sources}
+    shown = "; ".join(f"{fault} in {source}" for source, fault in faults.items() if fault)
+    return shown and f"The predictions were {shown}. Do not take them at face value."
+
+
+def _model(results: Results) -> str:
+    features = len((model := results.models[results.chosen]).features)
+    how = "named as primary in the config" if results.study.risk.primary else "chosen on the discovery cohort alone"
+    text = f"“{results.chosen}” was {how}, and locked. It uses "
+    if results.study.comparisons:
+        covariates = sum(len(chain.outputs) for layer, chain in model.chains.items() if layer == COVARIATES)
+        text += f"{counted(features - covariates, 'feature')} and {counted(covariates, 'covariate term')}."
+    else:
+        text += f"{counted(features, 'feature')}." if features else "no feature: none improved its predictions."
+    decision = results.study.decision
+    return f"{text} {probabilities.rule(results)}" if decision.aim or decision.prevalence else text
+
+
+def _unconverged(results: Results) -> str:
+    found = []
+    for name, model in results.locked.items():
+        share = 1 - where(results.table("risk/summary.tsv"), model=name, estimator="cv")["converged"][0]
+        places = ["the locked fit"] * (not model.predictor.converged) + [f"{max(share, 0.01):.0%} of folds"] * bool(
+            share
+        )
+        found += [f"“{name}” ({' and '.join(places)})"] if places else []
+    return (
+        f"{', '.join(found)}. The predictions were tested as they are; do not interpret the weights." if found else ""
+    )
+
+
+def _cautions(results: Results) -> str:
+    cautions = quality.cautions(results)
+    more = len(cautions) - MOST_CAUTIONS
+    return " ".join(cautions[:MOST_CAUTIONS]) + f" See Quality control for {more} more." * (more > 0)
+
+
+def _headline(results: Results) -> tuple[Tone, str]:
+    """What the figures show, less whatever undermines it."""
+    tone, headline = _evidence(results)
+    if tone == "none":
+        return tone, headline
+    view = view_of(results)
+    sizes = [results.estimate(SELECTED, view.outcome.metrics[0], each).estimate for each in results.decisive_sources]
+    doubts = {
+        "the signal is weak": max(sizes) < view.chance + WEAK,
+        "the features were not shown to add to the covariates": bool(results.study.comparisons)
+        and not all(added_value.is_shown(results, each) for each in results.decisive_sources),
+        "the validation data have been tried more than once": any(
+            Looks.at(results, name).selected > 1 for name in results.validation_cohorts
+        ),
+        "the model's fit did not converge": not results.models[results.chosen].predictor.converged,
+    }
+    if found := [doubt for doubt, holds in doubts.items() if holds]:
+        tone, headline = "open", f"{headline} However, {', and '.join(found)}."
+    return tone, headline + " Read the caution below." * bool(quality.cautions(results))
+
+
+def _evidence(results: Results) -> tuple[Tone, str]:
     view = view_of(results)
     task, metric = view.task, view.outcome.metrics[0]
     found = results.estimate(SELECTED, metric).lower > view.chance
+    if results.study.risk.permutations >= LEAST_PERMUTATIONS:
+        found &= bool(where(results.table("risk/permutation.tsv"), model=SELECTED)["p_value"][0] <= 0.05)
     lowers = {name: results.estimate(SELECTED, metric, name).lower for name in results.validation_cohorts}
     passed = [name for name, lower in lowers.items() if lower > view.chance]
     failed = [name for name, lower in lowers.items() if not math.isnan(lower) and name not in passed]
     if passed and failed:
-        return (
-            "open",
-            f"The model can {task} in {', '.join(passed)}, but that was not confirmed in {', '.join(failed)}.",
-        )
+        return "open", f"The model could {task} in {', '.join(passed)}, but not reliably in {', '.join(failed)}."
     if passed and found:
         if any(not view.beats_baseline(name) for name in passed):
             return "open", (
-                f"The model's scores can {task} in independent validation, but there its predictions were no "
+                f"The model's scores can {task} in independent validation, but there its {view.judged} were no "
                 "better than ignoring the features."
             )
         return "good", f"The model can {task}, and this held in independent validation."
@@ -68,10 +152,7 @@ def _headline(results: Results) -> tuple[Literal["good", "open", "none"], str]:
     if found and failed:
         return "none", f"The model seemed to {task} in discovery, but validation did not confirm it."
     if found:
-        return (
-            "open",
-            f"The model can {task} in cross-validation. It has yet to be validated on new samples.",
-        )
+        return "open", f"The model can {task} in cross-validation. It has yet to be validated on new samples."
     return "none", f"This study gives no reliable evidence that these features can {task}."
 
 

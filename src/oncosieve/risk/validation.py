@@ -1,29 +1,63 @@
 """Locked models against cohorts that had no part in making them."""
 
 from collections.abc import Mapping
+from pathlib import Path
+from typing import cast
 
 import numpy as np
 
+from oncosieve.data.classes import Classes, ClassResponse, population_shift
 from oncosieve.data.cohort import Cohort
-from oncosieve.io.results import Table, stack
+from oncosieve.io.results import Table
+from oncosieve.io.sources import Inputs
+from oncosieve.models.locked import model_hash
 from oncosieve.models.model import Model
+from oncosieve.models.recipe import Recipe
+from oncosieve.risk.appraisal import HEADERS, Appraisal, Parts, as_table
+from oncosieve.risk.decision_settings import COVARIATES_ONLY
+from oncosieve.risk.forecasts import Population
+from oncosieve.risk.record import record_looks
+from oncosieve.risk.settings import SELECTED
 from oncosieve.stats.metrics import Scored, measure
 
 
-def validate(models: Mapping[str, Model], cohorts: Mapping[str, Cohort]) -> tuple[Table, Table]:
-    """The metrics and the predictions of every model in every cohort."""
-    summary, predictions = [], []
+def validate(models: Mapping[str, Model], cohorts: Mapping[str, Cohort], records: Path) -> dict[str, Table]:
+    """The tables of `validation/`, by name. No figure is worked out before its look is on record."""
+    parts: Parts = {name: [] for name in ("summary", "predictions", "looks", *HEADERS)}
+    hashes = {name: model_hash(model) for name, model in models.items()}
+    decision = Recipe.model_validate(models[SELECTED].training["recipe"]).decision
     for cohort_name, cohort in cohorts.items():
-        for name, model in models.items():
-            prediction, outcome = (
-                model.predict(cohort.blocks),
-                cohort.outcome.as_seen_by(model.response, cohort.origin),
-            )
-            scored = Scored(prediction, outcome, cohort.units, np.zeros_like(cohort.units), resampled=False)
+        outcome = cohort.outcome.as_seen_by(models[SELECTED].response, cohort.origin)
+        by_model = {
+            name: Scored(model.predict(cohort.blocks), outcome, cohort.units, 0 * cohort.units, resampled=False)
+            for name, model in models.items()
+        }
+        parts["looks"].append(record_looks(records, cohort_name, cohort, models))
+        costs = decision.cost_matrix(outcome.response.labels) if decision.costs else None
+        for name, scored in by_model.items():
             place = {"cohort": cohort_name, "model": name}
-            summary += [
-                {**place, "metric": metric, **value._asdict(), "n": len(cohort.samples)}
-                for metric, value in measure(scored).items()
+            parts["summary"] += [
+                {**place, "metric": metric, **value._asdict(), "n": len(cohort.samples), "hash": hashes[name]}
+                for metric, value in measure(scored, costs).items()
             ]
-            predictions.append({**place, "sample": cohort.samples} | prediction.columns() | outcome.columns())
-    return stack(summary), stack(predictions)
+            parts["predictions"].append(
+                {**place, "sample": cohort.samples} | scored.prediction.columns() | outcome.columns()
+            )
+        for name, rows in _appraisal(cohort, by_model, models, decision.prevalence).parts().items():
+            parts[name] += [{"cohort": cohort_name} | row for row in rows]
+    return {name: as_table(rows, ("cohort", *HEADERS.get(name, ()))) for name, rows in parts.items()}
+
+
+def _appraisal(
+    cohort: Cohort, by_model: Mapping[str, Scored], models: Mapping[str, Model], prevalence: float | None
+) -> Appraisal:
+    selected, size, population = models[SELECTED], len(cohort.samples), Population()
+    outcome = by_model[SELECTED].outcome
+    if prevalence:
+        # A cohort of one class has no case share to correct.
+        own = population_shift(cast(Classes, outcome), np.ones(size), prevalence if np.ptp(outcome.strata) else None)
+        population = Population(cast(ClassResponse, selected.response).shift or 0.0, own or 0.0)
+    clinical = models.get(COVARIATES_ONLY)
+    covariates = None if clinical is None else clinical.normalize(cohort.blocks).astype(np.float64)
+    columns = Inputs.model_validate(selected.training.get("inputs", {"assay": {}})).columns
+    return Appraisal(cohort, by_model, np.arange(size), population, columns, covariates)

@@ -16,6 +16,7 @@ from oncosieve.models.recipe import Recipe
 from oncosieve.models.registry import DEFAULT_METHODS, LEARNERS, AnyLearner, parse_learner
 from oncosieve.normalize.registry import DEFAULT_CHAINS, AnyStep, parse_step
 from oncosieve.normalize.step import Step
+from oncosieve.risk.decision_settings import COVARIATES_ONLY, FEATURES_ONLY
 from oncosieve.risk.settings import BASELINE, SELECTED, RiskSettings
 from oncosieve.screen.screening import ScreenSettings
 from oncosieve.settings import Name, Settings, Whole
@@ -48,7 +49,7 @@ class Study(Inputs):
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
         for name, learner in self.candidates.items():
-            if name.lower() in {SELECTED, BASELINE}:
+            if name.lower() in {SELECTED, BASELINE, COVARIATES_ONLY, FEATURES_ONLY}:
                 raise ValueError(f"the model name {name!r} is reserved. Rename it under `models`.")
             if self.outcome.type not in learner.outcomes:
                 raise ValueError(f"`models.{name}`: {learner.method} does not take a {self.outcome.type} outcome.")
@@ -103,9 +104,21 @@ class Study(Inputs):
         return {method: parse_learner({"method": method}) for method in suitable}
 
     @property
+    def comparisons(self) -> dict[str, tuple[dict[str, tuple[Step, ...]], Learner]]:
+        """The covariates alone and the features alone. Neither is picked for its figures, so neither is flattered."""
+        chains = self.chains
+        if COVARIATES not in chains or not self.candidates:
+            return {}
+        return {
+            # Ridge shrinks no covariate, so this is plain regression, without the size limit that `glm` sets.
+            COVARIATES_ONLY: ({COVARIATES: chains.pop(COVARIATES)}, parse_learner({"method": "ridge"})),
+            FEATURES_ONLY: (chains, self.candidates[self.eligible[0]]),
+        }
+
+    @property
     def recipes(self) -> dict[str, Recipe]:
-        """The candidates and the baseline; nothing when there are no candidates."""
-        parts = {name: (self.chains, learner) for name, learner in self.candidates.items()}
+        """The candidates, the comparisons and the baseline; nothing when there are no candidates."""
+        parts = {name: (self.chains, learner) for name, learner in self.candidates.items()} | self.comparisons
         return {
             name: Recipe(normalize=chains, learner=learner, decision=self.decision)
             for name, (chains, learner) in (parts and parts | {BASELINE: ({}, Baseline())}).items()

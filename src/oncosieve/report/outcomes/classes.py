@@ -1,18 +1,27 @@
 """How the report shows a binary or multiclass outcome."""
 
+from typing import cast
+
 import numpy as np
 
+from oncosieve.data.classes import ClassResponse
 from oncosieve.io.results import where
 from oncosieve.report.canvas import GREY, MARKERS, colour, new_figure, picture, short
 from oncosieve.report.outcomes.roc import roc_pictures
 from oncosieve.report.outcomes.view import View
-from oncosieve.report.parts import Grid, Picture, number, with_interval
+from oncosieve.report.parts import Grid, Picture, estimate_in, number, with_interval
+from oncosieve.report.probabilities import rule
 from oncosieve.report.results import Results
 from oncosieve.risk.settings import BASELINE, SELECTED
 
 
 class ClassesView(View):
-    loss = "balanced_error"
+    judged = "calls"
+
+    def beats_baseline(self, cohort: str) -> bool:
+        decision = self.results.study.decision
+        self.loss = "cost" if decision.costs and not decision.prevalence else "balanced_error"
+        return super().beats_baseline(cohort)
 
     @property
     def task(self) -> str:
@@ -27,12 +36,18 @@ class ClassesView(View):
         )
 
     def performance(self, cohort: str | None) -> str:
-        error = self.results.estimate(SELECTED, "error", cohort)
-        baseline = self.results.estimate(BASELINE, "error", cohort).estimate
-        return (
-            f"{super().performance(cohort)} The error was {with_interval('error', error)}, against "
-            f"{number('error', baseline)} with no features."
-        )
+        decision, first = self.results.study.decision, super().performance(cohort)
+        if self.outcome.kind == "binary" and (decision.aim or decision.prevalence):  # the error is then not the aim
+            table = self.results.appraisal("probabilities", cohort)
+            sensitivity, specificity = (
+                with_interval(name, estimate_in(table, model=SELECTED, metric=name))
+                for name in ("sensitivity", "specificity")
+            )
+            return f"{first} Sensitivity was {sensitivity} and specificity {specificity}."
+        loss, name = ("cost", "mean cost") if decision.costs else ("error", "error")
+        own, baseline = (self.results.estimate(model, loss, cohort) for model in (SELECTED, BASELINE))
+        against = number(loss, baseline.estimate)
+        return f"{first} The {name} was {with_interval(loss, own)}, against {against} with no features."
 
     def evidence(self, cohort: str | None) -> list[Picture | Grid]:
         calls = [_scores(self.results, cohort), _confusion(self.results, cohort)] if cohort else []
@@ -51,7 +66,12 @@ def _scores(results: Results, cohort: str) -> Picture:
             places, heights, marker, color=colour(code), markersize=5, mew=0, alpha=0.75, rasterized=len(heights) > 300
         )
     if binary:
-        axes.axhline(0.5, color=GREY, linestyle="--", linewidth=1)
+        axes.axhline(
+            cast(ClassResponse, results.models[results.chosen].response).threshold,
+            color=GREY,
+            linestyle="--",
+            linewidth=1,
+        )
     axes.set_xticks(range(len(response.labels)), [short(label) for label in response.labels])
     of_class = short(response.labels[1]) if binary else "the true class"
     axes.set(
@@ -70,4 +90,4 @@ def _confusion(results: Results, cohort: str) -> Grid:
         for truth in labels
     ]
     header = ["True class", *(f"Called {label}" for label in labels)]
-    return Grid(header, rows, f"The selected model's calls in {cohort}: the most probable class.")
+    return Grid(header, rows, f"The selected model's calls in {cohort}. {rule(results)}")

@@ -15,6 +15,8 @@ class View(ABC):
     """What the outcome's first metric is without any signal."""
     loss: str | None = None
     """A metric on which a model that ranks well can still do worse than the baseline."""
+    judged = "predicted risks"
+    """What that metric judges."""
 
     def __init__(self, results: Results) -> None:
         self.results, self.outcome = results, results.discovery.outcome

@@ -1,0 +1,53 @@
+"""A second look at the screen: its effects shrunk, and its leading markers against the outcome."""
+
+import numpy as np
+
+from oncosieve.data.cohort import COVARIATES, Cohort, qualified
+from oncosieve.data.quantities import Count
+from oncosieve.io.results import Table, stack
+from oncosieve.stats.regressogram import regressogram
+from oncosieve.stats.shrinkage import james_stein
+from oncosieve.stats.targets import targets_of
+
+MARKERS_DRAWN = 6
+
+
+def shrunken_effects(screen: Table, cohort: Cohort) -> Table:
+    """Among several classes the effect is a widest gap, which is not normal about its true value: it is left open."""
+    effects = screen["effect"] * (np.nan if cohort.outcome.kind == "multiclass" else 1)
+    return {name: screen[name] for name in ("feature", "effect", "se")} | {
+        "toward_zero": james_stein(effects, screen["se"], toward_mean=False),
+        "toward_mean": james_stein(effects, screen["se"], toward_mean=True),
+    }
+
+
+def regressograms(screen: Table, normalized: Cohort, adaptive: bool) -> Table:
+    """For survival, of the event by the middle horizon."""
+    targets = targets_of(normalized.outcome, normalized.units)
+    if normalized.outcome.kind == "survival":
+        targets = targets[len(targets) // 2 :][:1]
+    if not targets:
+        return {name: np.empty(0) for name in ("feature", "target", "from", "to", "n", "mean")}
+    responses, weights = np.array([target.outcome.loss_data[0] for target in targets]), targets[0].weights
+    if isinstance(normalized.outcome, Count):
+        responses, weights = responses / normalized.outcome.exposure, normalized.outcome.exposure
+    known = weights > 0
+    responses, weights = responses[:, known], weights[known]
+    weights = weights * len(np.unique(normalized.units[known])) / weights.sum()
+
+    blocks = {layer: block for layer, block in normalized.blocks.items() if layer != COVARIATES}
+    names = qualified({layer: block.features for layer, block in blocks.items()})
+    starts = np.cumsum([0, *(len(block.features) for block in blocks.values())])
+    parts = []
+    for feature in screen["feature"][:MARKERS_DRAWN]:
+        place = np.flatnonzero(names == feature)[0]
+        layer = starts.searchsorted(place, "right") - 1
+        marker = list(blocks.values())[layer].values[place - starts[layer], known].astype(np.float64)
+        edges, bins = regressogram(marker, responses, weights, adaptive)
+        filled, bins, sizes = np.unique(bins, return_inverse=True, return_counts=True)
+        parts += [
+            {"feature": feature, "target": target.name, "from": edges[filled], "to": edges[filled + 1], "n": sizes}
+            | {"mean": np.bincount(bins, weights * response) / np.bincount(bins, weights)}
+            for target, response in zip(targets, responses, strict=True)
+        ]
+    return stack(parts)
