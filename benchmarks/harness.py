@@ -22,7 +22,7 @@ PEERS = Path(__file__).with_name("peers")
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
-def simulate(samples: int, features: int, seed: int = 0, signal: float = 1.0) -> Cohort:
+def simulate(samples: int, features: int, seed: int = 0, signal: float = 1.5) -> Cohort:
     """Log expression in co-regulated modules of 50 genes. Thirty genes differ between two classes."""
     random = np.random.default_rng(seed)
     codes = (random.random(samples) < 0.45).astype(np.int64)

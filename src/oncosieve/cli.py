@@ -31,9 +31,10 @@ def init(folder: Path) -> None:
 
 def predict(model: str, features: list[str], samples: str | None) -> None:
     from oncosieve.io.results import print_table
+    from oncosieve.models.locked import load_model
     from oncosieve.risk.scoring import score_files
 
-    print_table(score_files(model, features, samples), sys.stdout)
+    print_table(score_files(load_model(model), features, samples), sys.stdout)
 
 
 def methods() -> None:
@@ -61,5 +62,7 @@ def main() -> None:
     arguments = vars(_parser().parse_args())
     try:
         {"init": init, "predict": predict, "methods": methods}[arguments.pop("command")](**arguments)  # type: ignore[operator]
+    except BrokenPipeError:  # as under `| head`
+        os._exit(1)
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")

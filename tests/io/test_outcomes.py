@@ -17,8 +17,8 @@ def read(settings, discovery=True, labels=None, **columns):
 
 
 def test_labels_ignore_case_and_spaces_and_gaps_are_left_out():
-    known, outcome = read({"type": "binary", "column": "c", "positive": "aml"}, c="AML|ALL|NA| aml |all||AML|ALL")
-    assert known.tolist() == [1, 1, 0, 1, 1, 0, 1, 1]
+    reasons, outcome = read({"type": "binary", "column": "c", "positive": "aml"}, c="AML|ALL|NA| aml |all||AML|ALL")
+    assert (reasons == "").tolist() == [1, 1, 0, 1, 1, 0, 1, 1]
     assert (outcome.labels, outcome.codes.tolist()) == (("ALL", "AML"), [1, 0, 1, 0, 1, 0])
 
 
@@ -44,8 +44,8 @@ def test_a_validation_cohort_is_recoded_by_name_and_a_strange_class_is_refused()
 
 
 def test_time_zero_is_kept_and_zero_one_needs_no_declaration():
-    known, outcome = read(SURVIVAL | {"entry": "in"}, t="0|2,5|3|", e="1|0|1|1", **{"in": "0|1|0|0"})
-    assert known.tolist() == [1, 1, 1, 0]
+    reasons, outcome = read(SURVIVAL | {"entry": "in"}, t="0|2,5|3|", e="1|0|1|1", **{"in": "0|1|0|0"})
+    assert (reasons == "").tolist() == [1, 1, 1, 0]
     assert (outcome.time.tolist(), outcome.status.tolist()) == ([0, 2.5, 3], [1, 0, 1])
     assert outcome.at_risk(np.array([0.0, 1.0, 2.0]), np.ones(3)).tolist() == [2, 1, 2]
 
@@ -83,8 +83,8 @@ def test_an_offset_is_the_log_of_the_exposure():
 
 
 def test_binary_at_a_horizon_leaves_out_those_censored_too_early():
-    known, outcome = read(SURVIVAL | {"type": "binary", "horizon": 5}, t="2|2|5|5|9|9", e="1|0|1|0|1|0")
-    assert known.tolist() == [1, 0, 1, 1, 1, 1]
+    reasons, outcome = read(SURVIVAL | {"type": "binary", "horizon": 5}, t="2|2|5|5|9|9", e="1|0|1|0|1|0")
+    assert reasons.tolist() == ["", "censored before the horizon", "", "", "", ""]
     assert outcome.codes.tolist() == [1, 1, 0, 0, 0]
 
 

@@ -7,7 +7,7 @@ import pytest
 from oncosieve.errors import InputError
 from oncosieve.io.ingest import read_cohort
 from oncosieve.io.sources import Inputs
-from oncosieve.models.locked import save_model
+from oncosieve.models.locked import load_model, save_model
 from oncosieve.models.recipe import Recipe
 from oncosieve.risk.scoring import score_files
 from oncosieve.stats.resampling import whole_cohort
@@ -20,7 +20,7 @@ SHEET = pd.DataFrame({"class": np.where(CALLS.iloc[0] > 0, "B", "A"), "age": RAN
 
 
 def locked(folder, chains, **keys):
-    """A ridge model's file, and its scores for the cohort."""
+    """A ridge model read back from its file, and its scores for the cohort."""
     ingest = settings(
         folder, tsv(CALLS), tsv(SHEET), outcome={"type": "binary", "column": "class", "positive": "B"}, **keys
     )
@@ -32,7 +32,7 @@ def locked(folder, chains, **keys):
     save_model(replace(model, training=model.training | {"inputs": inputs}), folder / "model.zip")
     scores = model.predict(cohort.blocks).columns()["score"]
     assert np.ptp(scores) > 0.01
-    return str(folder / "model.zip"), scores
+    return load_model(folder / "model.zip"), scores
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +81,7 @@ def test_features_that_the_model_does_not_need_are_no_obstacle(tmp_path, simple,
     [
         (CALLS.rename(index={"g-3": "g.3"}), None, "lacks 1 of the 8 features.*'g-3' and 'g.3'"),
         (CALLS + 1, None, "is read as `assay: genotype`"),
-        (CALLS.assign(s03=np.nan), None, "no value for the sample 's03'"),
+        (CALLS.assign(s03=np.nan), None, "'s03' cannot be scored"),
         (CALLS.assign(s03="failed"), "id\ns03\n", "'failed' is not a number"),
         (CALLS, "s01\ns02\n", "Add a header line"),
     ],

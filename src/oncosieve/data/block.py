@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from oncosieve.data.arrays import Ints, Mask, Matrix, Names, chunks
+from oncosieve.data.labels import near_matches
 from oncosieve.errors import InputError, listed
 
 Assay = Literal["intensity", "log", "counts", "genotype"]
@@ -61,7 +62,8 @@ class Block:
             absent = [feature for feature in features if feature not in self._row_of]
             raise InputError(
                 f"{self.origin} lacks {len(absent):,} of the {len(features):,} features that the model needs: "
-                f"{listed(absent)}. Add them, or refit on the features that both tables have."
+                f"{listed(absent)}.{near_matches(absent, self.features)} Add them, or refit on the features that "
+                "both tables have."
             ) from None
 
     def select(self, features: Names) -> "Block":

@@ -81,7 +81,10 @@ class _Join:
         clinical = {name for name in names if isinstance(name, str)}
         self.sheet = read_sheet(source, clinical)
         self.left_out: dict[str, list[str]] = {}
-        self._keep(read_outcome(self.sheet, ingest.outcome, source.labels, discovery)[0], "no outcome")
+        reasons = read_outcome(self.sheet, ingest.outcome, source.labels, discovery)[0]
+        for reason in sorted(set(reasons) - {""}):
+            self._keep(reasons != reason, reason)
+            reasons = reasons[reasons != reason]
         limits.check_shape(self.sheet.path, 0, len(self.sheet.ids))
         ignore = (*source.ignore, *(clinical if source.samples in source.features.values() else ()))
         request = Request(

@@ -1,13 +1,11 @@
 """From the sheet's text to an Outcome."""
 
-from collections import Counter
-
 import numpy as np
 
 from oncosieve.data.arrays import Mask, Names, as_names
 from oncosieve.data.classes import Classes
 from oncosieve.data.kinds import CLASSES
-from oncosieve.data.labels import folded, is_missing, spellings
+from oncosieve.data.labels import folded, is_missing, one_spelling, spellings
 from oncosieve.data.outcome import Outcome
 from oncosieve.data.quantities import Continuous, Count
 from oncosieve.data.survival import Survival
@@ -16,31 +14,27 @@ from oncosieve.io.follow_up import read_follow_up, refuse_rows, with_horizons
 from oncosieve.io.outcome_settings import OutcomeSettings
 from oncosieve.io.sheet import Sheet
 
+CENSORED_EARLY = "censored before the horizon"
 MOST_CLASSES = 100
 LARGEST_VALUE = 1e15  # squares must fit single precision
 
 
-def one_spelling(cells: Names) -> Names:
-    """Each label in its commonest spelling, whatever the letter case and spaces."""
-    ranked = sorted(Counter(cells).items(), key=lambda entry: (-entry[1], entry[0]), reverse=True)
-    chosen = {folded(label): " ".join(label.split()) for label, _ in ranked}
-    return as_names(chosen[folded(cell)] for cell in cells)
-
-
 def read_outcome(
     sheet: Sheet, settings: OutcomeSettings, translations: dict[str, str], discovery: bool
-) -> tuple[Mask, Outcome]:
-    """Which rows have an outcome, and the outcome of those rows."""
+) -> tuple[Names, Outcome]:
+    """Why each row has no outcome (blank if it has one), and the outcome of the rows that do."""
     key = "event" if settings.event else "column"
     name = getattr(settings, key)
     cells, place = sheet.column(name, f"outcome.{key}"), f"{sheet.path}, column {name!r}"
     renamed = {old: new for label, new in translations.items() for old in spellings(label, cells)}
     cells = one_spelling(as_names(renamed.get(cell, cell) for cell in cells))
     outcome: Outcome
+    censored_early = np.zeros(len(cells), bool)
     if settings.event:
         known, outcome = read_follow_up(sheet, cells, settings, discovery)
         if settings.horizon:
-            known[known.copy()], outcome = _at_horizon(outcome, settings.horizon)
+            censored_early[known], outcome = _at_horizon(outcome, settings.horizon)
+            known &= ~censored_early
         elif discovery:
             outcome = with_horizons(outcome, settings.horizons, sheet.path)
     elif settings.type in CLASSES:
@@ -52,15 +46,17 @@ def read_outcome(
             raise InputError(f"{place} is the same for every sample of this cohort. Check `outcome.column`.")
     if not known.any():
         raise InputError(f"{place}: no sample of this cohort has an outcome. Fill it in, or check `where`.")
-    return known, outcome
+    reasons = np.where(known, "", "no outcome").astype(object)
+    reasons[censored_early] = CENSORED_EARLY
+    return reasons, outcome
 
 
 def _at_horizon(follow_up: Survival, horizon: float) -> tuple[Mask, Classes]:
-    """A sample censored before the horizon has no class. One with a competing event will never have the event."""
+    """The samples censored too early to have a class, and the others' classes. A competing event is negative."""
     known = (follow_up.status > 0) | (follow_up.time >= horizon)
     had_event = (follow_up.status == 1) & (follow_up.time <= horizon)
     labels = (f"no event by {horizon:g}", f"event by {horizon:g}")
-    return known, Classes("binary", labels, had_event[known].astype(np.int64))
+    return ~known, Classes("binary", labels, had_event[known].astype(np.int64))
 
 
 def _quantity(sheet: Sheet, name: str, settings: OutcomeSettings) -> tuple[Mask, Continuous]:

@@ -4,8 +4,6 @@ import sys
 from collections.abc import Collection
 from dataclasses import replace
 
-import numpy as np
-
 from oncosieve.data.block import Block
 from oncosieve.data.cohort import COVARIATES, ONLY_LAYER
 from oncosieve.data.labels import near_matches
@@ -19,10 +17,7 @@ from oncosieve.io.results import Table, stack
 from oncosieve.io.sheet import Sheet, has_own_sheet, read_sheet
 from oncosieve.io.sources import CohortSource, Inputs
 from oncosieve.io.table import Request
-from oncosieve.models.locked import load_model
 from oncosieve.models.model import Model
-
-_TELLING_FEATURES = 20
 
 
 def _tell(notes: list[str]) -> None:
@@ -63,18 +58,13 @@ def _read_layer(model: Model, inputs: Inputs, layer: str, path: str, sheet: Shee
             f"{table.path} lacks {len(absent):,} of the {len(needed):,} features that the model needs: "
             f"{listed(absent)}.{near_matches(absent, table.features)} Add them, or refit on the features that it has."
         )
-    # A few features may all be missing from a sample that was measured, and the model then imputes them.
-    telling = len(needed) >= min(_TELLING_FEATURES, len(table.features))
-    if (empty := np.isnan(block.values).all(axis=0)).any() and telling:
-        raise InputError(f"{table.path} has no value for the sample {listed(block.samples[empty])}. Remove it.")
     if inputs.check_assay and layer in inputs.assay:
         check_assay(block, inputs.assay[layer], len(table.features))
     return block
 
 
-def score_files(model_path: str, features: list[str], samples: str | None) -> Table:
+def score_files(model: Model, features: list[str], samples: str | None) -> Table:
     """Read the files as the model's study did, and only as far as the model needs them."""
-    model = load_model(model_path)
     stored = model.training.get("inputs", {})
     inputs = Inputs.model_validate({"assay": {}} | {key: stored[key] for key in Inputs.model_fields if key in stored})
     layers = [layer for layer in {**inputs.assay, **model.chains} if layer != COVARIATES]

@@ -1,0 +1,28 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import oncosieve
+from oncosieve.data.cohort import ONLY_LAYER
+from oncosieve.errors import InputError
+from oncosieve.models.locked import save_model
+from oncosieve.stats.resampling import whole_cohort
+from tests.studies import recipe_of, simulated
+
+
+def test_a_frame_is_scored_either_way_round_and_in_its_own_order(tmp_path):
+    cohort = simulated()
+    block, fitted = cohort.blocks[ONLY_LAYER], recipe_of({"method": "lasso"}).fit(cohort, whole_cohort(cohort, 5, 1))
+    save_model(fitted, tmp_path / "model.zip")
+    model, frame = (
+        oncosieve.load_model(tmp_path / "model.zip"),
+        pd.DataFrame(block.values.T, block.samples, block.features)[::-1],
+    )
+    expected = fitted.predict(cohort.blocks).score[::-1]
+    for given in (frame, frame.T):
+        predictions = model.predict(given)
+        assert list(predictions.index) == list(frame.index)
+        np.testing.assert_allclose(predictions.score, expected)
+    np.testing.assert_allclose(model.predict(frame[:1]).score, expected[:1])
+    with pytest.raises(InputError, match=f"^the frame features lacks 1 .*{model.signature.feature[0]}"):
+        model.predict(frame.drop(columns=model.signature.feature[0]))
