@@ -97,7 +97,7 @@ def _permutations(results: Results) -> Parts:
         text for role, text in {"pair": "matched sets", "batch": "batches"}.items() if role in results.discovery.roles
     ]
     text = (
-        f"{_signal(results)} Outcomes were shuffled among whole patients"
+        f"Is there any signal? {_signal(results)} Outcomes were shuffled among whole patients"
         f"{' within ' + ' and '.join(kept) if kept else ''}. Each shuffle, like the real outcome here, gets one repeat "
         "of nested cross-validation."
     )
@@ -119,11 +119,11 @@ def _resampling(results: Results) -> Parts:
         return []
     own = where(results.table("risk/summary.tsv"), model=SELECTED)
     metrics = list(where(own, estimator="cv")["metric"])
-    caption = (
-        "“selected” by each estimator, with 95% intervals where the estimator has them. The optimistic ones score a "
-        "model on samples that it has seen, and look good even on noise. The verdict rests on cross-validation."
-    )
-    grids: Parts = []
+    caption = "“selected” by each estimator, with 95% intervals where the estimator has them."
+    parts: Parts = [
+        "Do other estimators agree? The verdict rests on cross-validation. Any that is marked optimistic scores a "
+        "model on samples that it has seen, and looks good even on noise."
+    ]
     for some in np.array_split(metrics, math.ceil(len(metrics) / MOST_COLUMNS)):
         rows = [
             [
@@ -132,8 +132,8 @@ def _resampling(results: Results) -> Parts:
             ]
             for name in shown
         ]
-        grids.append(Grid(["Estimator", *map(_name, some)], rows, caption))
-    return grids
+        parts.append(Grid(["Estimator", *map(_name, some)], rows, caption))
+    return parts
 
 
 def _penalties(results: Results) -> Parts:
@@ -195,4 +195,4 @@ def _learning_curve(results: Results) -> Parts:
     axes.set(xlabel="Training samples", ylabel=title(curve["metric"][0]))
     legend(axes, lines, results.model_names)
     caption = "Cross-validation on parts of each training set. The band is the 95% interval of “selected”."
-    return [_growth(results), picture("learning_curve", figure, caption)]
+    return [f"Would more samples help? {_growth(results)}", picture("learning_curve", figure, caption)]
