@@ -81,7 +81,7 @@ def test_optimality_conditions_hold_down_the_path(kind, name, seed, samples, fea
     path = PenalizedPath(values, outcome, weights[None], PENALTIES[name][0], factors, shape=PENALTIES[name][1])
     for penalty in path.entry_levels[0] / (PENALTIES[name][0] or 1) * STEP ** np.array([0, 3, 15, 40, 99]):
         path.descend(penalty, FIRST)
-        if not path.ended[0]:
+        if not path.ended[0]:  # a stall would have warned
             allowed = 3e-3 * penalty if PENALTIES[name][0] else 1e-4 * outcome.spread(weights)
             assert breach(path, values, outcome, weights, penalty, name, factors) < allowed
     assert len(path.solution(0)[0]) > 0

@@ -253,7 +253,7 @@ def solve(
     """Solve `fits` on their working sets, and fill in their residuals. Gives how many did not converge.
 
     `stride` is the step just taken in the penalty, relative to the one before; negative for a repeated solve.
-    A fit that has run away is marked as `ended`.
+    A fit that has run away or stalled is marked as `ended`.
     """
     outputs, samples = scores.shape[1:]
     residual, curvature = np.empty((outputs, samples)), np.empty((outputs, samples))
@@ -298,8 +298,11 @@ def solve(
                 break
             if worst < 0.9 * least:
                 least, least_at = worst, turn
-            if turn == MOST_NEWTON_STEPS or (turn > least_at + 20 and worst <= ROUNDING_ALLOWED * tolerance):
-                failures += not worst <= ROUNDING_ALLOWED * tolerance
+            near = worst <= ROUNDING_ALLOWED * tolerance
+            if turn == MOST_NEWTON_STEPS or (turn > least_at + 20 and (near or shape <= CONVEX_BRIDGE)):
+                # Smaller penalties would only be harder.
+                ended[fit] = not near and shape <= CONVEX_BRIDGE and l1 + l2_by_fit[fit] > 0
+                failures += not near
                 break
             if turn == 0 and family != GAUSSIAN:
                 current = loss(family, data, weight, score)

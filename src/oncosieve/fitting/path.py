@@ -71,7 +71,7 @@ class PenalizedPath:
         self.scores = np.empty((*size[:2], values.shape[1]))
         """Fits x outputs x samples at the current penalty, held-out samples included."""
         self.ended = np.zeros(len(weights), np.int64)
-        """Marks the fits that separate their samples under a concave penalty. They stay where they are."""
+        """Marks the fits that have stalled, or separated their samples under a concave penalty. They go no further."""
         self._penalty, self._last_step = np.inf, np.inf
         self.entry_levels = self._fit_unpenalized()
         """For each fit, the L1 penalty below which the first penalized feature enters."""

@@ -182,3 +182,8 @@ def test_stability_selection_halves_whole_patients(monkeypatch):
 def test_screened_models_make_no_claim_about_all_features():
     assert set(fit(simulated(), method="lasso").training["details"]) == {"paths", "irrepresentability", "stability"}
     assert set(fit(simulated(), method="lasso", top=10).training["details"]) == {"paths"}
+
+
+@pytest.mark.parametrize(("kind", "gammas"), [("continuous", {None}), ("binary", {3, 12, 48})])
+def test_gamma_is_tuned_where_the_likelihood_can_flatten(kind, gammas):
+    assert {point.get("gamma") for point in fit(simulated(kind), method="mcp").training["curve"]} == gammas

@@ -11,7 +11,7 @@ from oncosieve.data.arrays import Floats, Ints
 from oncosieve.fitting.path import PenalizedPath, Shape
 from oncosieve.models.learner import Batch, Fitted, Sweep
 from oncosieve.models.penalized.ridge import RATIO, RidgeSweep
-from oncosieve.models.penalized.sweep import PathSweep, Selector, freeze_degrees, freeze_linear
+from oncosieve.models.penalized.sweep import Branch, PathSweep, Selector, freeze_degrees, freeze_linear
 from oncosieve.settings import Real
 
 
@@ -27,7 +27,7 @@ class Bridge(Selector):
         if self.power == 1:
             return PathSweep(self, batch)
         if self.power < 1:
-            return PathSweep(self, batch, shape=Shape(CONCAVE_BRIDGE, self.power))
+            return PathSweep(self, batch, [Branch({}, shape=Shape(CONCAVE_BRIDGE, self.power))])
         return RidgeSweep(batch, self.penalty) if self.power == 2 else _ConvexSweep(batch, self.power, self.penalty)
 
 
@@ -38,14 +38,14 @@ class _ConvexSweep(Sweep):
         self._batch, self._power, self._fixed = batch, power, fixed
         factors, shape = (~batch.unpenalized).astype(np.float32), Shape(CONVEX_BRIDGE, power)
         self._path = PenalizedPath(batch.block.values, batch.outcome, batch.weights, 0.0, factors, shape=shape)
-        self._ratio = RATIO ** (power / 2)
+        self._ratio = RATIO**power
 
     def levels(self, fit: int) -> range:
         if self._fixed:
             return range(1)
         # From where all the coefficients together could hardly move a score.
         strongest = self._path.entry_levels[fit]
-        heaviest = strongest * (100 * len(self._batch.unpenalized)) ** (self._power - 1)
+        heaviest = strongest * (10 * len(self._batch.unpenalized)) ** (self._power - 1)
         return range(math.floor(math.log(heaviest, self._ratio)), math.ceil(math.log(1e-3 * strongest, self._ratio)))
 
     def setting(self, level: int) -> dict[str, float]:

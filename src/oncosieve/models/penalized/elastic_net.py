@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from oncosieve.models.learner import Batch, Sweep
-from oncosieve.models.penalized.sweep import PathSweep, Selector
+from oncosieve.models.penalized.sweep import Branch, PathSweep, Selector
 from oncosieve.settings import Real, as_list
 
 Mixings = Annotated[tuple[Annotated[Real, Field(ge=0.01, le=1)], ...], Field(min_length=1, max_length=20)]
@@ -28,4 +28,5 @@ class ElasticNet(Selector):
     """glmnet's alpha: the L1 share of the penalty. One value, or several to tune among."""
 
     def sweep(self, batch: Batch) -> Sweep:
-        return PathSweep(self, batch, tuple(sorted(set(self.mixing), reverse=True)))
+        mixings = sorted(set(self.mixing), reverse=True)
+        return PathSweep(self, batch, [Branch({"mixing": each}, each) for each in mixings])

@@ -1,9 +1,8 @@
 """What the methods on the path solver share: the walk down the penalties."""
 
 import math
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -18,7 +17,7 @@ from oncosieve.settings import Real, Whole
 
 LEVELS_WHEN_WIDE, LEVELS_WHEN_TALL = 100, 200  # down to 1e-2 and 1e-4 of the first penalty, as in glmnet
 BRANCH_SPAN = 1 << 16
-"""Levels between the same penalty at neighbouring mixings: more than double precision has."""
+"""Levels between the same penalty in neighbouring branches: more than double precision has."""
 
 
 class Penalized(Tunable):
@@ -34,6 +33,17 @@ class Selector(Penalized):
     mixes_resamples = True
 
 
+class Branch(NamedTuple):
+    """One value of a second setting that is tuned beside the penalty."""
+
+    setting: dict[str, float]
+    mixing: float = 1.0
+    shape: Shape = STRAIGHT
+
+
+LASSO = Branch({})
+
+
 class PathSweep(Sweep):
     patience = 12
 
@@ -41,34 +51,36 @@ class PathSweep(Sweep):
         self,
         learner: Selector,
         batch: Batch,
-        mixings: tuple[float, ...] = (1.0,),
-        shape: Shape = STRAIGHT,
+        branches: Sequence[Branch] = (LASSO,),
         factors: Matrix | None = None,
         one_sided: bool = False,
     ) -> None:
-        self._learner, self._batch, self._mixings, self._shape = learner, batch, mixings, shape
-        own = (~batch.unpenalized).astype(np.float32) if factors is None else factors
-        self._new_path = partial(
-            PenalizedPath,
-            batch.block.values,
-            batch.outcome,
-            batch.weights,
-            factors=own,
-            shape=shape,
-            one_sided=one_sided,
-        )
-        self._branch, self._path = 0, self._new_path(mixings[0])
+        self._learner, self._batch, self._branches, self._one_sided = learner, batch, branches, one_sided
+        self._factors = (~batch.unpenalized).astype(np.float32) if factors is None else factors
+        self._begin(0)
         self._entry_levels = self._path.entry_levels
         self._wide = np.count_nonzero(batch.weights, axis=1) < len(batch.unpenalized)
         self._trail: dict[int, tuple[Ints, Floats]] = {}
 
+    def _begin(self, branch: int) -> None:
+        batch, (_, mixing, shape), self._branch = self._batch, self._branches[branch], branch
+        self._path = PenalizedPath(
+            batch.block.values,
+            batch.outcome,
+            batch.weights,
+            mixing,
+            self._factors,
+            shape=shape,
+            one_sided=self._one_sided,
+        )
+
     def branches(self, fit: int) -> list[range]:
         count = 1 if self._learner.penalty else 1 + (LEVELS_WHEN_WIDE if self._wide[fit] else LEVELS_WHEN_TALL)
-        starts = (self._first_level(fit, branch) for branch in range(len(self._mixings)))
+        starts = (self._first_level(fit, branch) for branch in range(len(self._branches)))
         return [range(start, start + count) for start in starts]
 
     def _first_level(self, fit: int, branch: int) -> int:
-        empty = math.floor(math.log(self._entry_levels[fit] / self._mixings[branch], STEP))
+        empty = math.floor(math.log(self._entry_levels[fit] / self._branches[branch].mixing, STEP))
         return branch * BRANCH_SPAN + (0 if self._learner.penalty else empty)
 
     def levels(self, fit: int) -> range:
@@ -77,11 +89,11 @@ class PathSweep(Sweep):
     def setting(self, level: int) -> dict[str, float]:
         branch = _branch_of(level)
         penalty = {"penalty": self._learner.penalty or STEP ** (level - branch * BRANCH_SPAN)}
-        return penalty | ({"mixing": self._mixings[branch]} if len(self._mixings) > 1 else {})
+        return penalty | (self._branches[branch].setting if len(self._branches) > 1 else {})
 
     def advance(self, level: int, fits: Ints) -> Floats:
         if (branch := _branch_of(level)) != self._branch:
-            self._branch, self._path = branch, self._new_path(self._mixings[branch])
+            self._begin(branch)
         self._path.descend(self.setting(level)["penalty"], fits)
         if fits[0] == 0:
             self._trail[level] = self._path.standardized_solution(0)
@@ -91,7 +103,8 @@ class PathSweep(Sweep):
         return freeze_linear(self._path, fit)
 
     def lags(self, fit: int) -> bool:
-        return self._shape != STRAIGHT and bool(self._batch.unpenalized[self._path.solution(fit)[0]].all())
+        jumps = self._branches[self._branch].shape != STRAIGHT
+        return jumps and bool(self._batch.unpenalized[self._path.solution(fit)[0]].all())
 
     def degrees_of_freedom(self, fit: int) -> float | None:
         return self.freeze_degrees_of_freedom(fit)()

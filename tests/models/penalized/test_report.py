@@ -1,0 +1,39 @@
+"""The report's section on tuning and stability."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from oncosieve.data.arrays import as_names
+from oncosieve.report import paths
+from oncosieve.report.canvas import house_style
+from oncosieve.report.parts import Grid, Picture
+from tests.models.penalized.test_methods import fit
+from tests.studies import simulated
+
+
+def test_twenty_models_take_three_figures_and_three_short_tables():
+    cohort = simulated("binary", 60, 100)
+    kinds = [
+        {"method": "lasso"},
+        {"method": "elastic_net"},
+        {"method": "ridge", "tuning": "aic"},
+        {"method": "baseline"},
+    ]
+    models = {f"m{index}": model for index, model in enumerate([fit(cohort, **each) for each in kinds] * 5)}
+    usage = {
+        "model": as_names(["m0", "m0", "m1", "m2"]),
+        "feature": as_names(["g0001", "g0002", "g0002", "g0001"]),
+        "frequency": np.array([0.5, 0.9, 0.3, 1.0]),
+    }
+    results = SimpleNamespace(model_names=list(models), models=models, chosen="m0", label=str, table=lambda _: usage)
+    with house_style():
+        parts = paths.section(results).parts
+    pictures, grids = ([part for part in parts if isinstance(part, kind)] for kind in (Picture, Grid))
+    assert (len(pictures), len(grids)) == (3, 3)
+    assert all(text in pictures[0].svg for text in (b"mixing 0.5", b"AIC", b"m18")) and b">m19<" not in pictures[0].svg
+    assert (grids[0].header, grids[0].rows) == (
+        ["Feature", "m0", "m1"],
+        [["g0002", "90%", "30%"], ["g0001", "50%", "0%"]],
+    )
+    assert max(len(grid.rows) for grid in grids) <= 12
