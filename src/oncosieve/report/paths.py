@@ -28,7 +28,7 @@ def section(results: Results) -> Section | None:
         return {name: found for name in ranked if (found := trainings[name]["details"].get(detail))}
 
     parts: list[str | Picture | Grid] = [
-        *_tuning({name: training for name, training in trainings.items() if len(training["curve"]) > 1}),
+        *_tuning({name: each for name, each in trainings.items() if each["setting"] and len(each["curve"]) > 1}),
         *(_paths(results, name, paths) for name, paths in list(having("paths").items())[:PATHS_SHOWN]),
         *_frequencies(results, ranked),
         *_stability(results, having("stability")),
