@@ -1,0 +1,1 @@
+"""Planning, allocating and analysing multi-stage and pooled studies, and sample sizes."""
