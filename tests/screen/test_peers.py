@@ -72,7 +72,7 @@ def agree(found, expected, rtol=2e-5):
 )
 def test_tests_match_limma_and_r(name, values, outcome, fields, test, variance):
     found = run(SMALL[values], design_of(outcome, **fields), test, variance=variance)
-    agree(found, PEERS["tests"][name], 5e-3 if variance == "voom" else 2e-5)
+    agree(found, PEERS["tests"][name], 2e-4 if variance == "voom" else 2e-5)
 
 
 def test_f_with_gaps_matches_r():

@@ -1,4 +1,5 @@
 from oncosieve.quality.settings import QualitySettings
+from oncosieve.study.screen_plan import is_thinned, snps_held
 
 QUALITY = QualitySettings()
 
@@ -15,6 +16,7 @@ rule ingest_discovery:
     params:
         settings=ingest_settings(study.cohorts.discovery, discovery=True),
         quality={"duplicates_above": QUALITY.duplicates_above},
+        snps_held=snps_held(study),
         code=CODE["reading"],
     script:
         "../scripts/ingest_discovery.py"
@@ -34,6 +36,7 @@ rule ingest_validation:
         settings=lambda wildcards: ingest_settings(study.cohorts.validation[wildcards.cohort], discovery=False),
         quality=lambda wildcards: QUALITY.plain()
         | {"own_ids": [name for name in QUALITY.own_ids if name == wildcards.cohort]},
+        thinned=lambda wildcards: is_thinned(study, wildcards.cohort),
         code=CODE["reading"],
     script:
         "../scripts/ingest_validation.py"

@@ -11,7 +11,7 @@ if workflow.is_main_process:
 SCREEN = study.screen
 SCREEN_PLAN = Plan.of(study).plain()
 SCREEN_CODE = CODE["screening"] + source_digest("study")
-SCREEN_PARTS = 1
+SCREEN_PARTS = SCREEN_PLAN["parts"] or 1
 SCREEN_EXTRAS = {
     "rediscovery": ["rediscovery", "ranks"],
     "sets": ["sets"],

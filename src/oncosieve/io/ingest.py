@@ -70,7 +70,7 @@ def match_samples(sheet: Sheet, path: str, available: list[str], leave_out: bool
 class _Join:
     """A cohort's sheet, less each sample that turns out to take no part, and its opened tables."""
 
-    def __init__(self, ingest: Ingest, discovery: bool) -> None:
+    def __init__(self, ingest: Ingest, discovery: bool, features: frozenset[str] | None = None) -> None:
         self._ingest, self._discovery, source = ingest, discovery, ingest.source
         for key, layers in {"collapse": set(ingest.collapse), "annotation": set(source.annotation)}.items():
             for layer in layers - {ONLY_LAYER, *ingest.assay}:
@@ -88,7 +88,7 @@ class _Join:
         limits.check_shape(self.sheet.path, 0, len(self.sheet.ids))
         ignore = (*source.ignore, *(clinical if source.samples in source.features.values() else ()))
         request = Request(
-            frozenset(self.sheet.ids), None, self.sheet.listed, source.features_in, source.feature_id, ignore
+            frozenset(self.sheet.ids), features, self.sheet.listed, source.features_in, source.feature_id, ignore
         )
         self.tables = {layer: open_table(source.features[layer], request) for layer in ingest.assay}
 
@@ -156,14 +156,20 @@ def _without_clinical_columns(block: Block, sheet: Sheet, notes: list[str]) -> B
     return block.take(~copies)
 
 
-def read_cohort(ingest: Ingest, discovery: bool) -> Cohort:
-    join, source = _Join(ingest, discovery), ingest.source
+def read_cohort(ingest: Ingest, discovery: bool, features: frozenset[str] | None = None) -> Cohort:
+    """With all its features, or only with those `features` that stand for the rest in quality control."""
+    join, source = _Join(ingest, discovery, features), ingest.source
     blocks, notes = {}, list(join.sheet.notes)
     for layer, table in join.tables.items():
         blocks[layer] = read_block(table, ingest.collapse_rule(layer))
         available = table.samples() or []
         join.match(table, available)
         notes += table.notes
+        if features is not None and len(blocks[layer].features) < len(table.features):
+            notes.append(
+                f"{table.path}: the screen reads all {len(table.features):,} SNPs a piece at a time. The sections on "
+                f"samples and quality control rest on {len(blocks[layer].features):,} of them, evenly spaced."
+            )
         if unlisted := sorted(set(available) - join.sheet.listed):
             notes.append(f"{table.path}: not in the sample sheet, and so not read: {listed(unlisted)}.")
         if not len(blocks[layer].features):

@@ -1,11 +1,12 @@
 """PLINK 1 genotypes: a .bed file with its .bim and .fam."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from oncosieve.data.arrays import as_names
+from oncosieve.data.arrays import Ints, Names, as_names
 from oncosieve.data.block import Block
 from oncosieve.data.labels import trimmed
 from oncosieve.errors import InputError
@@ -49,9 +50,9 @@ class Plink:
     def samples(self, quickly: bool = False) -> list[str]:
         return self._samples
 
-    def read(self) -> Block:
-        from bed_reader import open_bed
-
+    @cached_property
+    def snps(self) -> Names:
+        """The six fields of each SNP."""
         snps = np.array(list(_six_fields(self._bim)), object).reshape(-1, 6)
         if Path(self.path).stat().st_size != 3 + len(snps) * -(-len(self._samples) // 4) or not len(snps):
             raise InputError(
@@ -62,9 +63,18 @@ class Plink:
             snps[snp, 1] = ":".join([snps[snp, 0], snps[snp, 3], *sorted(snps[snp, 4:])])
         if len(unnamed):
             self.notes.append(f"{self._bim}: {len(unnamed):,} SNPs without an id are named by position and alleles.")
-        self.features = snps[:, 1].tolist()
+        return snps
+
+    def read(self) -> Block:
+        self.features = self.snps[:, 1].tolist()
         rows = wanted_places(self.features, self._request.features)
-        columns = wanted_places(self._samples, self._request.samples)
+        return self.block(rows, wanted_places(self._samples, self._request.samples))
+
+    def block(self, rows: Ints, columns: Ints) -> Block:
+        """The SNPs and samples at these places in the files."""
+        from bed_reader import open_bed
+
+        snps = self.snps
         limits.check_shape(self.path, len(rows), len(columns))
         with limits.reading(self.path, "PLINK genotypes"):
             bed = open_bed(Path(self.path), len(self._samples), len(snps), count_A1=True, num_threads=1)

@@ -140,12 +140,18 @@ def _calibration(results: Results) -> str:
     return " ".join(sentences)
 
 
+def _label(table: Table, row: int) -> str:
+    """From the table itself, since a streamed cohort holds only some of its features."""
+    feature, symbol = table["feature"][row], table["symbol"][row] if "symbol" in table else ""
+    return f"{symbol} ({feature})" if symbol not in ("", feature) else str(feature)
+
+
 def _leaders(results: Results, effect: str) -> Searchable:
     table, lines, characters = results.table(FEATURES), [], 0
     columns = {name: each for name, each in COLUMNS.items() if name in table and table[name][0] == table[name][0]}
     placed = "chromosome" in table and "position" in table
-    for row, feature in enumerate(table["feature"][:MOST_SEARCHED]):
-        words = [results.label(feature), *([f"{table['chromosome'][row]}:{table['position'][row]}"] if placed else [])]
+    for row in range(min(len(table["feature"]), MOST_SEARCHED)):
+        words = [_label(table, row), *([f"{table['chromosome'][row]}:{table['position'][row]}"] if placed else [])]
         lines.append("\t".join([*(word.replace("\t", " ") for word in words), *cells(table, row, columns)]))
         # As JSON, a letter outside ASCII or a bracket takes up to twelve bytes.
         characters += len(lines[-1]) + 11 * sum(

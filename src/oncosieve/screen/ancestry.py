@@ -2,22 +2,18 @@
 
 import numpy as np
 
-from oncosieve.data.arrays import Floats, Ints, chunks
+from oncosieve.data.arrays import Floats, chunks
 from oncosieve.errors import InputError
 from oncosieve.screen.layers import Layer
 
 MOST_SNPS, MOST_VALUES, LEAST_SNPS = 30_000, 100_000_000, 500
 
 
-def evenly_spaced(size: int, most: int) -> Ints:
-    return np.linspace(0, size - 1, min(size, most)).astype(np.int64)
-
-
 def ancestry_components(layer: Layer, samples: int, count: int) -> Floats:
     """Components x samples, from standardised SNPs that are spread evenly over the layer."""
     from scipy.sparse.linalg import svds
 
-    places = evenly_spaced(layer.size, min(MOST_SNPS, MOST_VALUES // samples))
+    places = np.linspace(0, layer.size - 1, min(layer.size, MOST_SNPS, MOST_VALUES // samples)).astype(np.int64)
     values, filled = np.empty((len(places), samples), np.float32), 0
     for block in layer.pieces(places):
         for rows in chunks(*block.values.shape):

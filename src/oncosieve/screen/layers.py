@@ -44,7 +44,7 @@ def _omits_gaps(steps: Sequence[Step], method: Method) -> bool:
 
 
 def _through(steps: Sequence[Step], block: Block) -> Block:
-    for step in steps:
+    for step in steps if len(block.features) else ():
         block = step.fit(block, np.ones(len(block.samples), np.int64))(block)
     return block
 

@@ -107,6 +107,8 @@ class ScreenSettings(Method):
     empirical_null: bool = False
     """Judge the statistics against the centre of their own distribution (Efron 2004)."""
     permutations: Whole = Field(default=0, ge=0, le=1_000_000)
+    stream: bool | None = None
+    """Read a .bed file a piece at a time. By default, past 50 million genotypes, unless models need them all."""
     rediscovery: Rediscovery | None = None
     sets: Sets | None = None
     ebarrays: EBarrays | None = None

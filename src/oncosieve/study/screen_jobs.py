@@ -11,11 +11,12 @@ from oncosieve.io.columns import load_columns
 from oncosieve.io.feature_lists import looked_up, read_list, read_weights
 from oncosieve.io.results import Table
 from oncosieve.io.store import load_cohort
+from oncosieve.io.streaming import Stream
 from oncosieve.screen.ancestry import ancestry_components
 from oncosieve.screen.discoveries import with_error_rates
 from oncosieve.screen.ebarrays import expression_patterns
 from oncosieve.screen.interactions import find_interactions
-from oncosieve.screen.layers import Layer, coded, in_memory
+from oncosieve.screen.layers import Layer, coded, in_memory, streamed
 from oncosieve.screen.permutations import permutation_columns
 from oncosieve.screen.rediscovery import rediscover
 from oncosieve.screen.screening import Screen, joined, ranked, rows_of
@@ -24,7 +25,11 @@ from oncosieve.screen.settings import EBarrays, Interactions, Rediscovery, Scree
 from oncosieve.study.screen_plan import Plan
 
 
-def _layers(plan: Plan, raw: Cohort, normalized: Cohort) -> list[Layer]:
+def _layers(plan: Plan, raw: Cohort, folder: str) -> list[Layer]:
+    if plan.parts:
+        stream, [(name, method)] = Stream(plan.ingest, raw.samples), plan.methods.items()
+        return [streamed(name, method, plan.chains[name], stream.size, stream)]
+    normalized = load_cohort(folder)
     return [
         in_memory(name, method, plan.chains[name], raw.blocks[name], normalized.blocks[name])
         for name, method in plan.methods.items()
@@ -33,7 +38,7 @@ def _layers(plan: Plan, raw: Cohort, normalized: Cohort) -> list[Layer]:
 
 def find_ancestry(plan: Plan, files: Any) -> Table:
     raw = load_cohort(files.discovery)
-    layers = {layer.name: layer for layer in _layers(plan, raw, load_cohort(files.normalized))}
+    layers = {layer.name: layer for layer in _layers(plan, raw, files.normalized)}
     components = ancestry_components(layers[plan.genotypes[0]], len(raw.samples), plan.ancestry)
     return {f"component_{number}": row for number, row in enumerate(components, 1)}
 
@@ -41,7 +46,7 @@ def find_ancestry(plan: Plan, files: Any) -> Table:
 def open_screen(plan: Plan, files: Any) -> Screen:
     """`files` has the folders `discovery` and `normalized`, and a list `ancestry` of no file or one."""
     raw = load_cohort(files.discovery)
-    layers = _layers(plan, raw, load_cohort(files.normalized))
+    layers = _layers(plan, raw, files.normalized)
     design = plan.design(raw, [np.array(list(load_columns(path).values())) for path in files.ancestry])
     return Screen(design, [coded(layer) if layer.name in plan.genotypes else layer for layer in layers])
 

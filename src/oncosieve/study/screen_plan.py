@@ -15,18 +15,21 @@ from oncosieve.io.clinical import read_covariates
 from oncosieve.io.feature_lists import read_list, read_weights
 from oncosieve.io.formats import check_files
 from oncosieve.io.ingest import read_samples
+from oncosieve.io.plink import fam_columns
 from oncosieve.io.sheet import Sheet, read_sheet
-from oncosieve.io.sources import Ingest, file_and_part
+from oncosieve.io.sources import Ingest, file_and_part, plink_files
 from oncosieve.normalize.covariates import Encode
 from oncosieve.normalize.registry import AnyStep
 from oncosieve.screen.design import Design
 from oncosieve.screen.ebarrays import check_unpaired, patterns_of
+from oncosieve.screen.layers import streams
 from oncosieve.screen.settings import Method, ScreenSettings
-from oncosieve.screen.statistics import check_welch
+from oncosieve.screen.statistics import MODERATED, check_welch
 from oncosieve.settings import Settings
 from oncosieve.study.config import Study
 
 PERMUTATIONS_IN_A_JOB = 2_000
+GENOTYPES_HELD, GENOTYPES_WORTH_STREAMING, GENOTYPES_IN_A_JOB = 30_000_000, 50_000_000, 520_000_000
 
 
 class Plan(Settings):
@@ -38,6 +41,8 @@ class Plan(Settings):
     adjust_for: tuple[str, ...]
     by_batch: bool
     ancestry: int
+    parts: int
+    """How many jobs share a streamed .bed file; 0 if the features are held."""
 
     @classmethod
     def of(cls, study: Study) -> "Plan":
@@ -50,6 +55,7 @@ class Plan(Settings):
             adjust_for=tuple(name for name in screen.adjust_for or () if folded(name) not in handled),
             by_batch=bool(columns.batch) and screen.adjust_for != (),
             ancestry=screen.ancestry,
+            parts=-(-_streamed_genotypes(study) // GENOTYPES_IN_A_JOB),
         )
 
     def for_ancestry(self) -> "Plan":
@@ -111,6 +117,31 @@ class Plan(Settings):
         return [*self.adjust_for, *batch, *[f"{self.ancestry} ancestry components"] * bool(self.ancestry)]
 
 
+def _streamed_genotypes(study: Study) -> int:
+    """About how many there are, or 0 if something needs them all at once."""
+    screen, (layer, path), *others = study.screen, *study.cohorts.discovery.features.items()
+    rankings = {screen.test, *(screen.rediscovery.rank_by if screen.rediscovery else ())}
+    whole = study.candidates or others or rankings & {*MODERATED, "forest"} or not streams(study.chains[layer])
+    if whole or screen.stream is False or study.assay[layer] != "genotype" or not path.lower().endswith(".bed"):
+        return 0
+    genotypes = 4 * Path(path).stat().st_size
+    return genotypes if screen.stream or genotypes > GENOTYPES_WORTH_STREAMING else 0
+
+
+def snps_held(study: Study) -> int:
+    """How many SNPs stand for a streamed file in quality control; 0 if it is not streamed."""
+    if not _streamed_genotypes(study):
+        return 0
+    [path] = study.cohorts.discovery.features.values()
+    return GENOTYPES_HELD // len(fam_columns(plink_files(path)[2])["sample"])
+
+
+def is_thinned(study: Study, cohort: str) -> bool:
+    """Whether a validation cohort is cut down to the SNPs that are held. A small panel may have none of them."""
+    paths = list_files(*study.cohorts.validation[cohort].features.values())
+    return bool(_streamed_genotypes(study)) and 4 * Path(paths[0]).stat().st_size > GENOTYPES_HELD
+
+
 def list_files(*locations: str | None) -> list[str]:
     return [file_and_part(location)[0] for location in locations if location]
 
@@ -133,6 +164,11 @@ def check_screen(study: Study) -> None:
         screen.check(study.outcome.type, list(study.assay.values()))
     except ValueError as error:
         raise InputError(str(error)) from None
+    if screen.stream and not plan.parts:
+        raise InputError(
+            "`screen.stream` needs one .bed file, `models: {}`, no moderated test or forest, and only the genotype "
+            "steps and `impute` under `normalize`. Remove it."
+        )
     check_files(list_files(screen.only, screen.weights), "Correct it under `screen`")
     for read, location in ((read_list, screen.only), (read_weights, screen.weights)):
         if location and not any(read(location).values()):

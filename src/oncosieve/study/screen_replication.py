@@ -1,14 +1,17 @@
 """The discoveries, tested again in a validation cohort."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from oncosieve.data.arrays import Floats, Ints, Matrix, as_names
 from oncosieve.data.cohort import Cohort, qualified
-from oncosieve.data.labels import folded
+from oncosieve.data.labels import folded, is_missing
+from oncosieve.errors import InputError
 from oncosieve.io.results import Table
 from oncosieve.io.sources import Ingest
+from oncosieve.io.streaming import read_named
 from oncosieve.normalize.step import among
 from oncosieve.screen.ancestry import ancestry_components
 from oncosieve.screen.design import Design
@@ -16,20 +19,17 @@ from oncosieve.screen.discoveries import replication
 from oncosieve.screen.layers import coding_steps, in_memory, normalized_alike
 from oncosieve.screen.screening import Screen, rows_of
 from oncosieve.screen.statistics import MODERATED
-from oncosieve.study.screen_plan import Plan
+from oncosieve.study.screen_plan import GENOTYPES_HELD, Plan
 
 
 def replicate(plan: Plan, ingest: Ingest, discovery: Cohort, cohort: Cohort, found: Table, fdr: float) -> Table:
-    """Adjusted for those of the screen's covariates that the cohort's sheet has."""
     cohort = replace(cohort, outcome=cohort.outcome.as_seen_by(discovery.outcome.response, cohort.origin))
-    own = plan.model_copy(update={"ingest": ingest})
-    present = set(map(folded, own.sheet(cohort).columns)) if plan.adjust_for else set()
-    own = own.model_copy(update={"adjust_for": tuple(name for name in plan.adjust_for if folded(name) in present)})
+    own, design = _adjusted_as_far_as_possible(plan.model_copy(update={"ingest": ingest}), discovery, cohort)
     row_of = {feature: row for row, feature in enumerate(found["feature"])}
     again = {name: np.full(len(row_of), np.nan) for name in ("effect", "se", "p_value")}
-    if row_of and len((design := _design(own, discovery, cohort)).contrasts):
+    if row_of and len(design.contrasts):
         for layer in plan.methods:
-            if tests := _tests(plan, layer, discovery, cohort, design, found):
+            if tests := _tests(plan, ingest, layer, discovery, cohort, design, found):
                 tests = rows_of(tests, (tests["p_value"] < 1) & ~np.isnan(tests["effect"]))
                 for name, column in again.items():
                     column[[row_of[feature] for feature in tests["feature"]]] = tests[name]
@@ -37,19 +37,31 @@ def replicate(plan: Plan, ingest: Ingest, discovery: Cohort, cohort: Cohort, fou
     return table | {"adjusted_for": as_names([", ".join(own.adjusted_for)] * len(row_of))}
 
 
-def _design(plan: Plan, discovery: Cohort, cohort: Cohort) -> Design:
-    if not plan.ancestry:
-        return plan.design(cohort)
-    name = plan.genotypes[0]
-    block = normalized_alike(plan.chains[name], discovery.blocks[name], cohort.blocks[name])[1]
-    layer = in_memory(name, plan.methods[name], (), block, block)
-    return plan.design(cohort, [ancestry_components(layer, len(cohort.samples), plan.ancestry)])
+def _adjusted_as_far_as_possible(plan: Plan, discovery: Cohort, cohort: Cohort) -> tuple[Plan, Design]:
+    """Another cohort may not record a covariate, or may have typed too few SNPs to show its ancestry."""
+    columns = plan.sheet(cohort).columns if plan.adjust_for else {}
+    recorded = {folded(name) for name, cells in columns.items() if not all(map(is_missing, cells))}
+    components = []
+    for name in plan.genotypes[: bool(plan.ancestry)]:
+        block = normalized_alike(plan.chains[name], discovery.blocks[name], cohort.blocks[name])[1]
+        with suppress(InputError):
+            layer = in_memory(name, plan.methods[name], (), block, block)
+            components.append(ancestry_components(layer, len(cohort.samples), plan.ancestry))
+    names = tuple(name for name in plan.adjust_for if folded(name) in recorded)
+    plan = plan.model_copy(update={"adjust_for": names, "ancestry": plan.ancestry * len(components)})
+    return plan, plan.design(cohort, components)
 
 
-def _tests(plan: Plan, name: str, discovery: Cohort, cohort: Cohort, design: Design, found: Table) -> Table:
+def _tests(
+    plan: Plan, ingest: Ingest, name: str, discovery: Cohort, cohort: Cohort, design: Design, found: Table
+) -> Table:
     method = plan.methods[name].model_copy(update={"refit_below": 1})
     steps = [*plan.chains[name], *(coding_steps(method) if name in plan.genotypes else ())]
     earlier, raw = discovery.blocks[name], cohort.blocks[name]
+    if plan.parts:
+        leaders = found["feature"][: GENOTYPES_HELD // max(len(discovery.samples), len(cohort.samples))]
+        features = as_names(feature.removeprefix(f"{name}:") for feature in leaders)
+        earlier, raw = read_named(plan.ingest, earlier.samples, features), read_named(ingest, raw.samples, features)
     before, after = normalized_alike(steps, earlier, raw)
     if not len(wanted := np.flatnonzero(among(qualified({name: after.features}), found["feature"]))):
         return {}
