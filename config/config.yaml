@@ -44,4 +44,5 @@ models:
   forest: {method: random_forest, trees: 500}
   svm50: {method: svm, kernel: linear, top: 50} # the 50 genes are chosen again inside every fold
 
+# Also, for example: estimators: [cv, loo, boot632_plus], permutations: 1000, learning_curve: true
 risk: {folds: 10, repeats: 5}

@@ -27,6 +27,11 @@ class _Constants(Sweep):
     def __init__(self, batch: Batch) -> None:
         self._intercepts = np.array([batch.outcome.null_scores(row) for row in batch.weights])
         self._samples = batch.weights.shape[1]
+        self._outcome = batch.outcome
+
+    def degrees_of_freedom(self, fit: int) -> float:
+        kind = self._outcome.kind  # Cox has no intercept, and one class's logit is redundant
+        return 0 if kind == "survival" else self._outcome.outputs - (kind == "multiclass")
 
     def advance(self, level: int, fits: Ints) -> Floats:
         return np.repeat(self._intercepts[:, :, None], self._samples, axis=2)
