@@ -26,7 +26,7 @@ CASES = {
     "stepwise_forward": {"method": "stepwise", "direction": "forward"},
     "stepwise": {},
     "stepwise_backward": {"method": "stepwise", "direction": "backward", "top": 20},
-    "best_subset": {"top": 12},
+    "best_subset": {"top": 10},
     "lars": {},
     "lars_lasso": {"method": "lars", "variant": "lasso"},
     "lars_stagewise": {"method": "lars", "variant": "stagewise"},

@@ -29,6 +29,7 @@ SPECIAL = {
     "knn impute": ("intensity", [{"impute": {"method": "knn", "neighbours": 3}}]),
     "pca": ("intensity", ["log", "impute", "pca"]),
     "cluster_means": ("intensity", ["log", "impute", {"cluster_means": {"clusters": 8}}]),
+    "expand": ("intensity", ["log", "impute", {"variance_filter": {"top": 30}}, {"expand": {"curves": "splines"}}]),
     "count_filter": ("counts", [{"count_filter": {"min_count": 400}}, "impute"]),
     "log_cpm": ("counts", ["log_cpm", "impute"]),
     "median_of_ratios log_cpm": ("counts", [{"log_cpm": {"library": "median_of_ratios"}}, "impute"]),

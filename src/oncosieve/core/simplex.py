@@ -39,7 +39,7 @@ def least_sum(matrix: Doubles2, bounds: Doubles1, primal: Doubles1, dual: Double
         bounds[leaving] /= pivot
         line = matrix[leaving].copy()
         for row in range(rows):
-            if row != leaving:
+            if row != leaving and matrix[row, entering] != 0:
                 times, matrix[row, entering] = matrix[row, entering], 0.0
                 for column in range(columns):
                     matrix[row, column] -= times * line[column]

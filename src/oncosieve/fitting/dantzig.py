@@ -11,29 +11,38 @@ from oncosieve.data.arrays import Floats
 from oncosieve.fitting.design import Design, Solution
 from oncosieve.fitting.working_set import MOST_ROUNDS, TOLERANCE, WorkingSetPath, largest
 
+CURVED_TOLERANCE = 1e-2  # a fifteenth of the gap between penalties
+PRUNED_ROUNDS = 30  # after these the working set only grows, so that it cannot go round in circles
 LONGEST_MOVE = 3.0  # on the scale of the link
 
 
 class DantzigPath(WorkingSetPath):
-    def __init__(self, design: Design, tolerance: float = TOLERANCE) -> None:
-        super().__init__(design, 2, tolerance)
+    def __init__(self, design: Design, tolerance: float = CURVED_TOLERANCE) -> None:
+        super().__init__(design, 2, min(tolerance, TOLERANCE) if design.likelihood.is_quadratic else tolerance)
         self.entry = float(np.abs(self._pulls).max(initial=1e-12))
 
     def _solve(self, penalty: float) -> bool:
         design, settled = self.design, False
         dual_pulls, duals = np.zeros_like(self._pulls), np.ones(len(self._keys))
         limits, last = np.full(len(duals), np.inf), np.zeros(len(duals))
-        for _ in range(MOST_ROUNDS):
-            breaches = np.maximum(np.abs(self._pulls) / penalty, np.abs(dual_pulls)) - 1 - self._tolerance
-            feasible = breaches[*self._keys.T].max(initial=0) <= 0
-            breaches[*self._keys.T] = 0
-            outputs, rows = largest(breaches)
-            if len(rows):
-                self._admit(np.column_stack([outputs, rows]), design.terms(rows))
-                limits, last = np.append(2 * limits, np.full(len(rows), np.inf)), np.zeros(len(self._keys))
-            elif settled and feasible:
+        for rounds in range(MOST_ROUNDS):
+            breaches = np.abs(self._pulls) / penalty - 1 - self._tolerance
+            outsiders = np.abs(dual_pulls)
+            outsiders[*self._keys.T] = 0
+            slack = self._tolerance * (1 if design.likelihood.is_quadratic else 10)
+            if settled and breaches.max() <= 0 and outsiders.max() <= 1 + slack:
                 self._keep((self._amounts != 0) | (duals != 0))
                 return True
+            breaches = np.maximum(breaches, np.abs(dual_pulls) - 1 - self._tolerance)
+            if 0 < rounds < PRUNED_ROUNDS:
+                kept = (self._amounts != 0) | (duals != 0) | (breaches[*self._keys.T] > -0.1)
+                self._keep(kept)
+                limits, last = limits[kept], last[kept]
+            breaches[*self._keys.T] = 0
+            outputs, rows = largest(breaches)
+            self._admit(np.column_stack([outputs, rows]), design.terms(rows))
+            if len(rows):  # newcomers change what the others should be
+                limits, last = np.append(2 * limits, np.full(len(rows), np.inf)), np.zeros(len(self._keys))
             hessian, pulls, following = self._local.reduced(self._terms, self._keys[:, 0])
             hessian, pulls = hessian / design.total, pulls / (design.total * penalty)
             while not (found := _solve_programme(hessian, pulls, self._amounts / penalty, limits / penalty)):
@@ -43,15 +52,19 @@ class DantzigPath(WorkingSetPath):
             step, duals = found[0] * penalty - self._amounts, found[1]
             fixed_step = self._local.fixed_step + following @ step
             dual_pulls = design.pulls(self._hessian_times(self._combined(duals, following @ duals)) / design.total)
-            length = 0.0
+            length, settled = 0.0, True
             if not design.likelihood.is_quadratic:
                 length = np.abs(self._combined(step, fixed_step)[:, design.weights > 0]).max()
                 # Curved constraints can put the optimum between vertices. Moves that turn back are reined in.
                 turned = (step * last < 0) & (np.abs(step) > np.abs(last) / 3) & (np.abs(step) > 1e-9)
                 limits = np.where(turned, np.abs(step) / 2, limits * (1 + 0.3 * (step * last > 0)))
+                size = np.abs(self._amounts).sum()
+                # Once the norm stops changing, all that is left is to meet the constraints.
+                steady = abs(np.abs(self._amounts + step).sum() - size) <= self._tolerance * size
+                settled = rounds > 1 and steady and length < 3 * self._tolerance**0.5
             stride = LONGEST_MOVE / max(length, LONGEST_MOVE)
             self._move(stride * step, stride * fixed_step)
-            settled, last = length < 3 * self._tolerance**0.5, stride * step
+            last = stride * step
         return False
 
     def _hessian_times(self, direction: Floats) -> Floats:

@@ -9,6 +9,7 @@ from oncosieve.errors import suggest
 from oncosieve.normalize.combat import Combat
 from oncosieve.normalize.counts import CountFilter, LogCpm
 from oncosieve.normalize.covariates import Encode
+from oncosieve.normalize.expand import Expand
 from oncosieve.normalize.filters import MissingFilter, RangeFilter, VarianceFilter
 from oncosieve.normalize.genotypes import AlignAlleles, GenotypeCoding, GenotypeFilter
 from oncosieve.normalize.impute import Impute
@@ -26,7 +27,7 @@ STEPS: dict[str, type[Step]] = {
         *(ScaleArrays, MedianScaling, Quantile, Rank, Standardize),
         *(CountFilter, LogCpm),
         *(AlignAlleles, GenotypeFilter, GenotypeCoding),
-        *(Impute, Combat, Pca, ClusterMeans, Encode),
+        *(Impute, Combat, Pca, ClusterMeans, Expand, Encode),
     )
 }
 

@@ -61,10 +61,10 @@ def test_sizes_that_cannot_be_finished_are_refused():
 
     check("continuous", 30)
     check("continuous", 200, max_size=3)
-    check("binary", 17, top=12)
+    check("binary", 17, top=10)
     with pytest.raises(InputError, match=r"`top: 30`.*`max_size: 3`"):
         check("continuous", 200)
-    with pytest.raises(InputError, match="`top: 12`"):
+    with pytest.raises(InputError, match="`top: 10`"):
         check("survival", 6000, size=2)
     with pytest.raises(InputError, match="can take 42"):
         check("binary", 43, method="stepwise", direction="backward")

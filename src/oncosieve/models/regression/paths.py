@@ -1,16 +1,19 @@
 """The fused lasso, the Dantzig selector and least angle regression."""
 
 import math
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
+from oncosieve.data.arrays import Floats, Ints
 from oncosieve.fitting.dantzig import DantzigPath
 from oncosieve.fitting.design import Solution
 from oncosieve.fitting.fused import FusedPath
 from oncosieve.fitting.lars import LarsPath, Variant
 from oncosieve.fitting.working_set import RATIO, WorkingSetPath
 from oncosieve.models.learner import Batch, Sweep, Tunable
+from oncosieve.models.penalized.diagnostics import coefficient_paths
 from oncosieve.models.regression.ordering import neighbours
 from oncosieve.models.regression.sweep import BRANCH, SeparateFits, fixed_or_up_to
 from oncosieve.settings import Real, Whole
@@ -57,6 +60,7 @@ class _PenaltySweep(SeparateFits):
     def __init__(self, batch: Batch, fixed: float | None, branches: list[dict[str, float]]) -> None:
         super().__init__(batch)
         self._fixed, self._branches = fixed, branches
+        self._trail: dict[int, tuple[Ints, Floats]] = {}
 
     def branches(self, fit: int) -> list[range]:
         design = self.designs[fit]
@@ -75,7 +79,15 @@ class _PenaltySweep(SeparateFits):
     def _solve(self, fit: int, level: int) -> Solution:
         path = self.paths[fit][round(level / BRANCH)]
         path.descend(self.setting(level)["penalty"])
-        return path.solution()
+        solution = path.solution()
+        if fit == 0:
+            self._trail[level] = solution.rows, solution.coefficients
+        return solution
+
+    def details(self, level: int) -> dict[str, Any]:
+        branch = round(level / BRANCH)
+        trail = {self.setting(at)["penalty"]: step for at, step in self._trail.items() if round(at / BRANCH) == branch}
+        return {"paths": coefficient_paths(self._batch, trail, self._trail[level])}
 
 
 class Lars(Tunable):

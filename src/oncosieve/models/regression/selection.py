@@ -16,7 +16,7 @@ from oncosieve.settings import Whole
 
 MOST_BACKWARD = 200
 # What one exact search may face: any size among so many features, or else so many subsets.
-LIMITS_OF_LEAST_SQUARES, LIMITS_OF_OTHERS = (30, 2_000_000), (12, 1000)
+LIMITS_OF_LEAST_SQUARES, LIMITS_OF_OTHERS = (30, 2_000_000), (10, 300)
 
 
 class _Sized(Tunable):
