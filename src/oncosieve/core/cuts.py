@@ -8,23 +8,10 @@ import math
 
 import numpy as np
 
-from oncosieve.core.jit import Doubles1, Doubles2, Indices1, Indices2, Shorts2, Singles2, helper
+from oncosieve.core.jit import Doubles1, Doubles2, Indices1, Indices2, Singles2, helper
 from oncosieve.core.lanes import every_lane, larger, load, look_up, store, unless_tied
 
-GAP = 0xFFFF  # the rank of a missing value
-NEW_VALUE = 15  # the bit of a place in `orders` that is set where the value is larger than the one before
-
-
-@helper
-def pick_members(orders: Shorts2, feature: int, inside: Indices1, keys: Indices2, lane: int) -> None:
-    """Fill a column from the order of all the samples, which for a large node is quicker than sorting."""
-    row, rank = np.uint64(0), np.uint64(0)
-    for place in range(orders.shape[1]):
-        entry = np.uint64(orders[feature, place])
-        sample = entry & np.uint64((1 << NEW_VALUE) - 1)
-        rank += entry >> np.uint64(NEW_VALUE) << np.uint64(16)
-        keys[row, lane] = rank | sample
-        row += inside[sample]
+GAP = 0xFFFF  # above every rank
 
 
 @helper

@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
-_INT = ir.IntType(32)
+_SHORT, _INT = ir.IntType(16), ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)
 
 
@@ -44,11 +44,11 @@ def _place(builder: Any, data: Any, row: Any, kind: Any) -> Any:
 
 
 def _row(builder: Any, data: Any, row: Any, kind: Any) -> Any:
-    return builder.load(_place(builder, data, row, kind), align=4, typ=kind)
+    return builder.load(_place(builder, data, row, kind), align=2, typ=kind)
 
 
 def _assembled(builder: Any, numbers: list[Any]) -> Any:
-    vector = _FLOATS(None)
+    vector = ir.VectorType(numbers[0].type, LANES)(None)
     for lane, number in enumerate(numbers):
         vector = builder.insert_element(vector, number, _INT(lane))
     return vector
@@ -101,6 +101,20 @@ def look_up(_context: Any, table: Any, offset: Any, keys: Any, row: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def fill_row(_context: Any, keys: Any, row: Any, ranks: Any, starts: Any, sample: Any) -> Any:
+    """Make a row of keys from a sample's number and its ranks, in the rows of `ranks` that begin at `starts`."""
+
+    def emit(builder: Any, keys: Any, row: Any, ranks: Any, starts: Any, sample: Any) -> None:
+        own = _place(builder, ranks, sample, _SHORT)
+        found = [_row(builder, own, _row(builder, starts, _INT(lane), row.type), _SHORT) for lane in range(LANES)]
+        high = builder.shl(builder.zext(_assembled(builder, found), _INTS), _INTS([16] * LANES))
+        low = _assembled(builder, [builder.trunc(sample, _INT)] * LANES)
+        builder.store(builder.or_(high, low), _place(builder, keys, row, _INTS), align=4)
+
+    return _emitting(types.void, emit, keys, types.int64, ranks, starts, types.int64)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def unless_tied(_context: Any, vector: Any, keys: Any, row: Any) -> Any:
     """Zero where a key has the same high half as the one in the next row."""
 
@@ -130,7 +144,7 @@ def prefetch(_context: Any, shorts: Any, place: Any) -> Any:
     """Start fetching a cell of a flattened array of 16-bit numbers from memory."""
 
     def emit(builder: Any, data: Any, place: Any) -> None:
-        address = builder.bitcast(_place(builder, data, place, ir.IntType(16)), cgutils.voidptr_t)
+        address = builder.bitcast(_place(builder, data, place, _SHORT), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, _INT(0), _INT(2), _INT(1)])  # data to be read, into the second-level cache

@@ -19,14 +19,13 @@ import math
 
 import numpy as np
 
-from oncosieve.core.cuts import GAP, NEW_VALUE, best_cut, pick_members, rank_levels, rough_gains
+from oncosieve.core.cuts import GAP, best_cut, rank_levels, rough_gains
 from oncosieve.core.jit import (
     Doubles1,
     Doubles2,
     Indices1,
     Ints1,
     Longs1,
-    Longs2,
     Shorts2,
     Singles1,
     Singles2,
@@ -34,26 +33,13 @@ from oncosieve.core.jit import (
     helper,
     kernel,
 )
-from oncosieve.core.lanes import LANES, prefetch
-from oncosieve.core.network import most_comparisons, plan_network, sort_columns
+from oncosieve.core.lanes import LANES, fill_row, prefetch
+from oncosieve.core.network import sort_columns
 from oncosieve.core.nodes import average, follow_up, tabulate
 
 # Gains this close count as tied, so that rounding never overrules the random order of features.
 TIE = 1e-6
-PICK = 30
 PER_LINE = 32  # ranks in a cache line
-
-
-@kernel
-def rank_and_order(keys: Longs2, missing: int, ranks: Shorts2, orders: Shorts2) -> None:
-    """From each feature's sorted keys, as `core.ranks` packs them: its samples' dense ranks, and their order."""
-    for feature in range(len(keys)):
-        rank, before = 0, keys[feature, 0] >> 32
-        for place in range(keys.shape[1]):
-            value, sample = keys[feature, place] >> 32, np.uint32(keys[feature, place])
-            rank += value != before
-            ranks[feature, sample] = GAP if value == missing else rank
-            orders[feature, place], before = sample | (value != before) << NEW_VALUE, value
 
 
 @helper
@@ -68,11 +54,24 @@ def _draw_features(pool: Indices1, first: int, last: int, state: np.uint64) -> n
     return state
 
 
+@helper
+def _fetch(ranks: Shorts2, pool: Indices1, first: int, last: int, members: Indices1) -> None:
+    """Ask for the next features' ranks ahead of time, since memory is slower than all the arithmetic."""
+    samples = ranks.shape[1]
+    for place in range(first, last):
+        start = pool[place] * samples
+        if len(members) * PER_LINE > samples:
+            for line in range(start, start + samples + PER_LINE - 1, PER_LINE):
+                prefetch(ranks, line)
+        else:
+            for slot in range(len(members)):
+                prefetch(ranks, start + members[slot])
+
+
 @kernel
 def grow(
     values: Values,
     ranks: Shorts2,
-    orders: Shorts2,
     levels: Longs1,
     pool: Indices1,
     totals: Doubles2,
@@ -96,14 +95,14 @@ def grow(
 ) -> tuple[int, int]:
     """Grow a tree on each bag, trying `tries` random features of `pool` at a node. Gives the nodes and subsets used.
 
-    `levels` is 0 for a feature that is no category. For survival, `times` has rows and `sequence` is in their order.
-    A feature with gaps is judged on the samples that have it, and the rest go right.
+    `ranks` are as `core.ranks` doubles them. `levels` is 0 for a feature that is no category. For survival, `times` has
+    rows and `sequence` is in their order. A feature with gaps is judged on the samples that have it; the rest go right.
     """
     outputs, samples = totals.shape
     state = np.uint64(seed)
     order, spare = np.empty(samples, np.uint32), np.empty(samples, np.uint32)
-    inside, places = np.zeros(samples, np.uint32), np.empty(subsets.shape[1], np.uint32)
-    spans, pairs = np.empty((2 * samples, 3), np.int64), np.empty(most_comparisons(samples), np.uint32)
+    places, gap = np.empty(subsets.shape[1], np.uint32), 2 * samples - 1
+    spans, starts = np.empty((2 * samples, 3), np.int64), np.zeros(LANES, np.int64)
     space = np.zeros((samples + 2) * LANES, np.uint32)
     skip = -np.int64(space.ctypes.data) // 4 % LANES  # so that each row of keys is one cache line
     keys = space[skip : skip + (samples + 1) * LANES].reshape((samples + 1, LANES))
@@ -134,44 +133,27 @@ def grow(
             if squares == 0:
                 continue
 
-            # Sorting costs about size x log(size)^2, and picking the members out of all the samples costs their number.
-            large = size * (math.log2(size) ** 2 + 20) > PICK * samples
-            comparisons = -1
-            for sample in members:
-                inside[sample] = 1
             best, chosen, below, above = 1e-9 * squares, -1, 0, 0
             state = _draw_features(pool, 0, min(LANES, tries), state)
             for first in range(0, tries, LANES):
-                lanes, ahead, to_sort = min(LANES, tries - first), min(first + 2 * LANES, tries), not large
+                lanes, ahead = min(LANES, tries - first), min(first + 2 * LANES, tries)
                 state = _draw_features(pool, first + LANES, ahead, state)
                 for lane in range(lanes):
+                    starts[lane] = pool[first + lane] * samples
+                for slot in range(size):
+                    fill_row(keys, slot, ranks, starts, members[slot])
+                for lane in range(lanes if len(places) else 0):
                     feature = int(pool[first + lane])
-                    if first + LANES + lane < ahead:
-                        row = np.int64(pool[first + LANES + lane]) * samples
-                        if size * PER_LINE < samples and not large:
-                            for slot in range(size):
-                                prefetch(ranks, row + members[slot])
-                        else:
-                            for place in range(row, row + samples + PER_LINE - 1, PER_LINE):
-                                prefetch(orders, place) if large else prefetch(ranks, place)
-                    if len(places) and levels[feature]:
+                    if levels[feature]:
                         rank_levels(values, feature, members, table, places)
                         for slot in range(size):
                             code = values[feature, members[slot]]
                             keys[slot, lane] = (GAP if math.isnan(code) else places[int(code)]) << 16 | members[slot]
-                        to_sort = True
-                    elif large:
-                        pick_members(orders, feature, inside, keys, lane)
-                    else:
-                        for slot in range(size):
-                            keys[slot, lane] = np.uint32(ranks[feature, members[slot]]) << 16 | members[slot]
-                if to_sort:
-                    if comparisons < 0:
-                        comparisons = plan_network(size, pairs)
-                    sort_columns(keys, pairs, comparisons)
+                _fetch(ranks, pool, first + LANES, ahead, members)
+                sort_columns(keys, size)
                 rough_gains(keys, size, least_leaf, rough, mass, bounds)
                 for lane in range(lanes):
-                    if ranks[pool[first + lane], keys[size - 1, lane] & 0xFFFF] == GAP:
+                    if ranks[pool[first + lane], keys[size - 1, lane] & 0xFFFF] == gap:
                         bounds[0, lane] = np.inf
                 while True:  # look closely at the columns that may hold a better cut, the most promising first
                     lane = 0
@@ -181,15 +163,13 @@ def grow(
                     if not bounds[0, lane] * mass * squares > best * (1 + TIE):
                         break
                     feature, present, bounds[0, lane] = int(pool[first + lane]), size, 0.0
-                    while present and ranks[feature, keys[present - 1, lane] & 0xFFFF] == GAP:
+                    while present and ranks[feature, keys[present - 1, lane] & 0xFFFF] == gap:
                         present -= 1
                     cut, best = best_cut(keys, lane, present, least_leaf, table, rates, by_deviance, best, sums)
                     if cut >= 0:
                         chosen, below, above = feature, keys[cut, lane] & 0xFFFF, keys[cut + 1, lane] & 0xFFFF
                 if best * (1 + TIE) >= squares:  # both sides are pure: no feature can do better
                     break
-            for sample in members:
-                inside[sample] = 0
             if chosen < 0:
                 continue
 

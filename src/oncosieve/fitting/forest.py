@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from oncosieve.data.arrays import Floats, Ints, Matrix, chunks
 from oncosieve.data.block import Block
+from oncosieve.stats.ranks import ranks_within_features
 
 Bags = NDArray[np.uint16]  # trees x samples: how many times each tree trains on each sample
 UNLIMITED = -1
@@ -93,20 +94,6 @@ def draw_bags(counts: Floats, units: Ints, trees: int, random: np.random.Generat
     return bags
 
 
-def ranks_and_orders(block: Block) -> tuple[NDArray[np.uint16], NDArray[np.uint16]]:
-    """Neither depends on which samples are for training. The limit on samples keeps them in range."""
-    from oncosieve.core.ranks import LARGEST, pack_with_places
-    from oncosieve.core.trees import rank_and_order
-
-    ranks, orders = np.empty((2, *block.values.shape), np.uint16)
-    for rows in chunks(len(block.features), len(block.samples), cells=1 << 15):
-        keys = np.empty(ranks[rows].shape, np.int64)
-        pack_with_places(np.ascontiguousarray(block.values[rows]), keys)
-        keys.sort(axis=1)
-        rank_and_order(keys, LARGEST, ranks[rows], orders[rows])
-    return ranks, orders
-
-
 @dataclass(frozen=True, eq=False)
 class Grower:
     block: Block
@@ -131,7 +118,7 @@ class Grower:
         subsets = np.empty((room // 2, self.levels.max(initial=0)), np.uint16)
         sequence = np.argsort(targets.times[0], kind="stable") if len(targets.times) else np.arange(bags.shape[1])
         nodes, splits = grow(
-            self.block.values, *self.block.once(ranks_and_orders), self.levels, self.candidates.astype(np.uint32),
+            self.block.values, self.block.once(ranks_within_features), self.levels, self.candidates.astype(np.uint32),
             targets.totals, targets.masses, targets.times, targets.horizons, sequence, bags, self.by_deviance,
             min(self.tries, len(self.candidates)), self.least_leaf, self.depth, int(random.integers(2**63)),
             roots, features, thresholds, children, means, subsets, gains,
