@@ -31,6 +31,7 @@ include: "workflow/rules/normalize.smk"
 include: "workflow/rules/screen.smk"
 include: "workflow/rules/risk.smk"
 include: "workflow/rules/lock.smk"
+include: "workflow/rules/trees.smk"
 include: "workflow/rules/validate.smk"
 include: "workflow/rules/report.smk"
 

@@ -27,6 +27,7 @@ SPECIAL = {
     "impute": ("intensity", ["impute"]),
     "low impute": ("intensity", [{"impute": {"method": "low", "fraction": 0.5}}]),
     "knn impute": ("intensity", [{"impute": {"method": "knn", "neighbours": 3}}]),
+    "proximity impute": ("intensity", [{"impute": {"method": "proximity"}}]),
     "pca": ("intensity", ["log", "impute", "pca"]),
     "cluster_means": ("intensity", ["log", "impute", {"cluster_means": {"clusters": 8}}]),
     "expand": ("intensity", ["log", "impute", {"variance_filter": {"top": 30}}, {"expand": {"curves": "splines"}}]),

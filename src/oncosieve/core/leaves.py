@@ -1,8 +1,16 @@
 """Sending samples down trees that are laid out as `core.trees` describes."""
 
+import math
+from typing import Annotated
+
+import numba
 import numpy as np
+from numpy.typing import NDArray
 
 from oncosieve.core.jit import Doubles2, Ints1, Longs1, Longs2, Shorts2, Singles1, Singles2, Values, helper, kernel
+
+Flags2 = Annotated[NDArray[np.bool_], numba.boolean[:, ::1]]
+Ints2 = Annotated[NDArray[np.int32], numba.int32[:, ::1]]
 
 
 @helper
@@ -93,3 +101,25 @@ def shuffle_features(
                         change = costs[node, term] - costs[leaves[tree, sample], term]
                         rises[groups[sample], feature] += observed[sample, term] * change
                 fork = _child(values[feature, sample], thresholds[fork], children[fork], subsets)
+
+
+@kernel
+def fill_from_leaves(values: Singles2, gaps: Flags2, leaves: Longs2, donors: Values, their_leaves: Ints2) -> None:
+    """Give each gap the mean of the donors that have its feature, weighted by the leaves they share with its sample."""
+    shared = np.empty(donors.shape[1], np.int32)
+    for sample in range(values.shape[1]):
+        for donor in range(len(shared)):
+            shared[donor] = 0
+        for tree in range(len(leaves)):
+            leaf = np.int32(leaves[tree, sample])
+            for donor in range(len(shared)):
+                shared[donor] += their_leaves[tree, donor] == leaf
+        for feature in range(len(values)):
+            if gaps[feature, sample]:
+                total, weight = 0.0, 0.0
+                for donor in range(len(shared)):
+                    value = np.float64(donors[feature, donor])
+                    total += 0.0 if math.isnan(value) else shared[donor] * value
+                    weight += 0.0 if math.isnan(value) else shared[donor]
+                if weight:
+                    values[feature, sample] = total / weight

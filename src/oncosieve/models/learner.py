@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from oncosieve.data.arrays import Floats, Ints, Mask, Matrix
 from oncosieve.data.block import Block
@@ -42,6 +42,7 @@ class Predictor(ABC):
     kind: ClassVar[str]
     weight_name: ClassVar[str]
     """What the signature's weights are."""
+    takes_gaps: ClassVar[bool] = False
     by_kind: ClassVar[dict[str, type["Predictor"]]] = {}
 
     def __init_subclass__(cls) -> None:
@@ -134,6 +135,8 @@ class Learner(Settings, ABC):
     method: str
     top: Whole | None = Field(default=None, ge=1)
     """Keep this many features, by a screen that is repeated inside every training set."""
+    top_by: Literal["forest"] | None = None
+    """`forest` ranks the features for `top` by a random forest's importance, and not each by its own test."""
     steps: tuple[AnyStep, ...] = ()
     """Further normalization steps for this model alone, after the study's."""
 
@@ -145,6 +148,17 @@ class Learner(Settings, ABC):
     """Whether a fit's scores for its own training samples are honest, which makes inner folds unnecessary."""
     needs_calibration: ClassVar[bool] = False
     """Whether scores are on a scale of their own, to be put on the link's by the inner folds."""
+
+    @model_validator(mode="after")
+    def _ranks_for_top(self) -> Self:
+        if self.top_by and not self.top:
+            raise ValueError("`top_by` needs `top`, the number of features to keep. Add it.")
+        return self
+
+    @property
+    def takes_gaps(self) -> bool:
+        """Whether it would rather have a missing value than a median or a mean in its place."""
+        return False
 
     def check(self, outcome: Outcome, features: int) -> None:
         """Raise an InputError if the method cannot be fitted to this outcome, or to so many features."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from oncosieve.data.arrays import Floats, Ints
 from oncosieve.models.learner import Batch, Fitted, Learner, Sweep
+from oncosieve.models.trees.random_forest import importances
 from oncosieve.screen.screening import strengths
 
 ALONE = np.zeros(1, np.int64)
@@ -18,7 +19,8 @@ class ScreenedSweep(Sweep):
     def __init__(self, learner: Learner, top: int, batch: Batch) -> None:
         self._rows, self._sweeps = [], []
         free, candidates = np.flatnonzero(batch.unpenalized), np.flatnonzero(~batch.unpenalized)
-        for fit, strength in enumerate(strengths(batch.block.values, batch.outcome, batch.weights)):
+        ranked = importances(batch) if learner.top_by else strengths(batch.block.values, batch.outcome, batch.weights)
+        for fit, strength in enumerate(ranked):
             self._rows.append(np.union1d(free, candidates[_largest(strength[candidates], top)]))
             self._sweeps.append(learner.sweep(batch.only(fit, self._rows[-1])))
         self._scores = np.zeros((len(batch.weights), batch.outcome.outputs, len(batch.units)))

@@ -10,6 +10,7 @@ from oncosieve.data.block import Block
 from oncosieve.errors import InputError, listed
 from oncosieve.normalize.covariates import Encode
 from oncosieve.normalize.genotypes import AlignAlleles
+from oncosieve.normalize.impute import Impute
 from oncosieve.normalize.step import MOST_MISSING, FittedStep, Step, among, complete, mostly_missing
 
 
@@ -23,10 +24,10 @@ class FittedChain:
         """Every feature that a new sample must have."""
         return self.steps[0].features if self.steps else self.outputs
 
-    def __call__(self, block: Block) -> Block:
+    def __call__(self, block: Block, keep_gaps: bool = False) -> Block:
         """Transform new samples, in order to score them."""
         self.check(block)
-        return self.transform(block)
+        return self.transform(block, keep_gaps)
 
     def check(self, block: Block) -> None:
         if (empty := self.unscorable(block)).any():
@@ -35,12 +36,13 @@ class FittedChain:
                 f"are over {MOST_MISSING:.0%} missing, or blank throughout. Measure these again, or leave them out."
             )
 
-    def transform(self, block: Block) -> Block:
+    def transform(self, block: Block, keep_gaps: bool = False) -> Block:
         """Fills in even a sample that cannot be scored, so it serves figures only."""
         block = block.shared()
         for step in self.steps:
             block = step(block)
-        return complete(block.select(self.outputs))
+        block = block.select(self.outputs)
+        return block if keep_gaps else complete(block)
 
     def unscorable(self, block: Block) -> Mask:
         """The samples whose output would say nothing about them."""
@@ -70,10 +72,19 @@ class FittedChain:
         return FittedChain(tuple(reversed(steps)), outputs)
 
 
+def _leaving_gaps(steps: Sequence[Step]) -> Sequence[Step]:
+    """Without a last step that fills a feature's gaps with one typical value. Any better guess is kept."""
+    *earlier, last = steps or [Impute()]
+    if isinstance(last, Encode):
+        return [*earlier, last.model_copy(update={"fill": False})]
+    return earlier if isinstance(last, Impute) and last.method in ("median", "mean") else steps
+
+
 class Chain:
     """Steps bound to a block. Those at the start that no training set could sway run once; the rest, for each set."""
 
-    def __init__(self, steps: Sequence[Step], block: Block) -> None:
+    def __init__(self, steps: Sequence[Step], block: Block, keep_gaps: bool = False) -> None:
+        self._keep_gaps, steps = keep_gaps, _leaving_gaps(steps) if keep_gaps else steps
         # A fixed step may still learn what new samples need, such as how to fill a gap. Its input is kept for that.
         self._fixed: list[tuple[FittedStep, Block | None]] = []
         block = block.shared()
@@ -109,4 +120,4 @@ class Chain:
             if for_new_samples or not step.is_idle(block):
                 fitted.append(step.fit(block, counts))
                 block = fitted[-1](block)
-        return FittedChain(tuple(fitted), block.features), complete(block).shared()
+        return FittedChain(tuple(fitted), block.features), (block if self._keep_gaps else complete(block)).shared()

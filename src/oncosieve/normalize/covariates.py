@@ -29,9 +29,11 @@ class Encode(Step):
     featurewise = False
     categorical: Texts = ()
     """Covariates whose numbers are labels."""
+    fill: bool = True
+    """False leaves the gaps, for a model that has its own way with them."""
 
     def is_fixed(self, block: Block) -> bool:
-        return not block.has_missing
+        return not (self.fill and block.has_missing)
 
     def fit(self, block: Block, counts: Ints) -> FittedStep:
         declared = set(map(folded, self.categorical))
@@ -44,7 +46,7 @@ class Encode(Step):
 
     def apply(self, fitted: FittedStep, block: Block) -> Block:
         values = _coded(block, fitted.overall["source"], fitted.overall["level"])
-        np.copyto(values, fitted.overall["fill"][:, None], where=np.isnan(values))
+        np.copyto(values, fitted.overall["fill"][:, None], where=np.isnan(values) & self.fill)
         rows, names = _columns(fitted)
         categories = np.where(fitted.overall["level"] == "", "", fitted.overall["source"])[rows]
         return replace(block, values=values[rows], features=names, annotation={"category": categories}, levels={})
@@ -61,7 +63,7 @@ class Encode(Step):
             f"The covariate {name!r} is missing for {gaps:,} of {len(block.samples):,} samples, and was filled in "
             "from the training samples."
             for name, gaps in zip(block.features, np.isnan(block.values).sum(axis=1), strict=True)
-            if gaps
+            if gaps and self.fill
         ]
 
 

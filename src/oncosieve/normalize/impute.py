@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from oncosieve.data.arrays import Ints, Mask, Matrix, Names, chunks
 from oncosieve.data.block import Block
 from oncosieve.errors import InputError, listed
+from oncosieve.normalize.proximity import fill_by_proximity, grow_forest
 from oncosieve.normalize.step import MOST_MISSING, FittedStep, Step, mostly_missing
 from oncosieve.settings import Real, Whole
 from oncosieve.stats.moments import row_medians, row_moments
@@ -17,7 +18,7 @@ class Impute(Step):
     """Fill each gap from the training samples. A feature never seen in training goes."""
 
     name = "impute"
-    method: Literal["median", "mean", "low", "knn"] = "median"
+    method: Literal["median", "mean", "low", "knn", "proximity"] = "median"
     fraction: Real = Field(default=1, gt=0, le=1)
     """`low` fills in this fraction of the feature's least training value. Only 1 suits logarithms."""
     neighbours: Whole = Field(default=10, ge=1)
@@ -34,7 +35,7 @@ class Impute(Step):
         return not block.has_missing
 
     def fit(self, block: Block, counts: Ints) -> FittedStep:
-        if self.method == "median":
+        if self.method in ("median", "proximity"):
             fill = np.concatenate([row_medians(part) for _, part in block.by_features(counts)])
         elif self.method == "low":
             fill = self.fraction * np.concatenate([np.fmin.reduce(part, 1) for _, part in block.by_features(counts)])
@@ -48,7 +49,12 @@ class Impute(Step):
         learned = {"fill": fill}
         if self.method == "knn":
             learned["donors"] = np.repeat(block.values, counts, axis=1)
-        return FittedStep(self, block.features, learned).filtering(~np.isnan(fill), block)
+        fitted = FittedStep(self, block.features, learned).filtering(~np.isnan(fill), block)
+        if self.method != "proximity":
+            return fitted
+        donors = block.select(fitted.features).take_samples(np.repeat(np.arange(len(counts)), counts))
+        forest = grow_forest(donors, fitted.per_feature["fill"])
+        return FittedStep(self, fitted.features, fitted.per_feature | {"donors": donors.values}, forest)
 
     def apply(self, fitted: FittedStep, block: Block) -> Block:
         if not block.has_missing:
@@ -56,6 +62,8 @@ class Impute(Step):
         values = block.scratch()
         if self.method == "knn":
             _fill_from_neighbours(values, np.ascontiguousarray(fitted.per_feature["donors"]), self.neighbours)
+        elif self.method == "proximity":
+            fill_by_proximity(values, fitted.per_feature["fill"], fitted.per_feature["donors"], fitted.overall)
         for rows in chunks(len(values), values.shape[1]):
             np.copyto(values[rows], fitted.per_feature["fill"][rows, None], where=np.isnan(values[rows]))
         return block.with_values(values)
@@ -70,7 +78,7 @@ class Impute(Step):
         return mostly_missing(raw) & (self.method != "low")
 
     def narrowed(self, fitted: FittedStep, outputs: Names) -> FittedStep:
-        return fitted if self.method == "knn" else super().narrowed(fitted, outputs)
+        return fitted if "donors" in fitted.per_feature else super().narrowed(fitted, outputs)
 
 
 def _fill_from_neighbours(values: Matrix, donors: Matrix, neighbours: int) -> None:

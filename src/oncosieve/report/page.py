@@ -19,6 +19,7 @@ from oncosieve.report import (
     screen,
     screen_follow_up,
     signature,
+    trees,
 )
 from oncosieve.report.canvas import house_style
 from oncosieve.report.results import Results
@@ -33,6 +34,7 @@ SECTIONS = (
     estimators.section,
     signature.section,
     paths.section,
+    trees.section,
     performance.validation_section,
     clinical.section,
     methods.section,

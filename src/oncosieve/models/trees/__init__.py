@@ -1,6 +1,7 @@
 """Trees and their ensembles."""
 
 from oncosieve.models.trees.boosting import AdaBoost, GradientBoosting
+from oncosieve.models.trees.cart import Cart
 from oncosieve.models.trees.random_forest import Bagging, RandomForest
 
-METHODS = (Bagging, RandomForest, AdaBoost, GradientBoosting)
+METHODS = (Cart, Bagging, RandomForest, AdaBoost, GradientBoosting)

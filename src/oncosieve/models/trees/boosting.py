@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from oncosieve.core.families import COX, MULTINOMIAL, POISSON
+from oncosieve.core.families import COX, GAUSSIAN, MULTINOMIAL, POISSON
 from oncosieve.data.arrays import Floats, Ints
 from oncosieve.data.kinds import CLASSES
 from oncosieve.data.outcome import Outcome
@@ -72,7 +72,7 @@ class GradientBoosting(Boosting):
                 np.array([np.bincount(leaves, row * bag, len(tree.means)) for row in each])
                 for each in (residuals, curvatures)
             )
-            newton = pull / (stiffness + 1)
+            newton = pull / (np.maximum(stiffness, 1) if outcome.family == GAUSSIAN else stiffness + 1)
             if outcome.family in (POISSON, COX):  # observed over expected, which never overshoots
                 return np.asarray(np.log1p(newton))
             return np.asarray(newton * (1 - 1 / outcome.outputs if outcome.family == MULTINOMIAL else 1))

@@ -1,23 +1,31 @@
 """What a forest's out-of-bag samples say about it. Only the model being locked pays for this."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from oncosieve.data.arrays import Floats, as_names, chunks
+from oncosieve.data.arrays import Floats, Ints, Names, as_names, chunks
 from oncosieve.data.classes import Classes
 from oncosieve.data.outcome import Outcome
+from oncosieve.fitting.forest import Bags, Targets
 from oncosieve.fitting.proximity import clusters, outlyingness, proximities, scaling
 from oncosieve.models.learner import Batch
 from oncosieve.models.trees.categories import Variables, shared_out
 from oncosieve.models.trees.dependence import evenly, leaders, partial_dependence
 from oncosieve.models.trees.predictors import Forest
-from oncosieve.models.trees.random_forest import Grown
 
 CURVE_POINTS, MOST_PLACED = 25, 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Grown:
+    rows: Ints
+    forest: Forest
+    bags: Bags
+    targets: Targets
 
 
 def errors(outcome: Outcome, scores: Floats, counts: Floats) -> dict[str, Any]:
@@ -105,3 +113,11 @@ class OutOfBag:
             "dependence": partial_dependence(forest, rows, variables, self._training, overall),
             "map": self._map(),
         }
+
+
+def proximity_table(details: dict[str, Any], samples: Names) -> dict[str, Any]:
+    """A locked model knows its training samples only by number."""
+    found = {key: np.array(column) for key, column in details["forest"]["map"].items()}
+    first, second = found["places"]
+    columns = {"cluster": found["clusters"], "outlyingness": found["outlyingness"]}
+    return {"sample": samples[found["samples"]], **columns, "coordinate_1": first, "coordinate_2": second}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -13,9 +13,10 @@ from oncosieve.data.kinds import CLASSES
 from oncosieve.data.labels import folded
 from oncosieve.data.outcome import Outcome
 from oncosieve.errors import InputError, suggest
-from oncosieve.fitting.forest import UNLIMITED, Bags, Targets, draw_bags, gains_by_feature
+from oncosieve.fitting.forest import UNLIMITED, Targets, draw_bags, gains_by_feature
 from oncosieve.models.learner import Batch, Fitted, Learner, Sweep
 from oncosieve.models.trees.categories import Variables, shared_out
+from oncosieve.models.trees.forest_findings import Grown, OutOfBag
 from oncosieve.models.trees.predictors import Forest
 from oncosieve.models.trees.targets import Split, is_deviance, targets_of
 from oncosieve.settings import Real, Text, Whole
@@ -100,14 +101,6 @@ class RandomForest(Bagging):
         return sorted({min(math.ceil(each * math.isqrt(features)), features) for each in multiples})
 
 
-@dataclass(frozen=True, eq=False)
-class Grown:
-    rows: Ints
-    forest: Forest
-    bags: Bags
-    targets: Targets
-
-
 class Forests(Sweep):
     patience = 2
 
@@ -164,10 +157,20 @@ class Forests(Sweep):
         level, rows, forest = self._latest[fit]
         return lambda: (rows, forest if fit else self._first[level].forest)
 
+    def findings(self, level: int) -> OutOfBag:
+        return OutOfBag(self._first[level], self._variables, self._batch)
+
     def details(self, level: int) -> dict[str, Any]:
         """Also gives the forest its permutation importances, as columns of the signature."""
-        from oncosieve.models.trees.forest_findings import OutOfBag
-
-        found = OutOfBag(self._first[level], self._variables, self._batch)
+        found = self.findings(level)
         self._first[level] = replace(self._first[level], forest=found.with_importances())
         return {"forest": found.plain()}
+
+
+def importances(batch: Batch) -> Floats:
+    """Fits x features: the mean decrease in impurity in a default forest."""
+    forests, found = RandomForest().sweep(batch), np.zeros((len(batch.weights), len(batch.block.features)))
+    for fit, row in enumerate(found):
+        grown, _ = forests.grow(fit, math.isqrt(len(row)))
+        row[grown.rows] = grown.forest.importance
+    return found
