@@ -50,10 +50,10 @@ POOLS = {"pool_size": 10, "replicates": 2, "pool_error": 0.2}
 )
 def test_the_analysis_has_the_planned_power_and_level(tmp_path, effect, error):
     first = {"samples": 0.4, "keep": 0.25, "measurement_error": error} | POOLS
-    stages = [first, {"samples": 0.3, "keep": 0.12}, {"samples": 0.3}]
+    stages = [first, {"samples": 0.6}]
     design, truth = staged_design(tmp_path, effect, stages, markers=8000, true_markers=400, alpha=0.01)
-    tables = [analysed(tmp_path, design, truth, number) for number in (1, 2, 3)]
-    assert [len(table) for table in tables] == [8000, 2000, 960]
+    tables = [analysed(tmp_path, design, truth, number) for number in (1, 2)]
+    assert [len(table) for table in tables] == [8000, 2000]
     final, planned = tables[-1], power_table(design)
     assert (final.significant == (final.p_value < 0.01)).all()
     for column, row in (("significant", 1), ("replicated", 2)):

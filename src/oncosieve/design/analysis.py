@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 from scipy.special import ndtr, ndtri
 
 from oncosieve.data.arrays import Floats, Ints
@@ -18,7 +17,7 @@ from oncosieve.io.atomic import replacing
 from oncosieve.io.results import Table, read_table, write_table
 from oncosieve.stats.winners_curse import correct
 
-_PAST = np.sinh(np.linspace(-3, 4.2, 37)) / 6  # where the correction is computed: it bends most at the highest cut
+ACCURACY = 0.01  # of an interpolated correction, in standard errors
 _OWN = ("z", "estimate", "error", "difference", "frequency")
 
 
@@ -54,15 +53,24 @@ def _null_before(history: list[Summary], step: Step, highest: float) -> Survivor
 def shrunken(z: Floats, weights: Floats, cuts: list[float]) -> Floats:
     """The four corrections of pooled z statistics that passed these cuts.
 
-    All markers share the stages' weights, so one smooth curve serves however many there are.
+    All markers share the stages' weights, so one curve serves however many there are.
     """
     if not len(z):
         return np.empty((4, 0))
-    sizes = np.abs(z)
-    steep = max(cuts) + _PAST[max(cuts) + _PAST > sizes.min()]
-    knots = np.unique([*(steep if len(z) > len(steep) else sizes), sizes.min(), sizes.max() + 1])
+    sizes, places = np.unique(np.abs(z), return_inverse=True)
     errors, alphas = np.linalg.norm(weights) / weights[:, None], np.maximum(2 * ndtr(-np.array(cuts)), 1e-300)
-    found = PchipInterpolator(knots, np.array(correct(knots, errors, alphas)[1:]) - knots, axis=1)(sizes) + sizes
+    curves, known = np.zeros((4, len(sizes))), np.zeros(len(sizes), bool)
+    asked = np.unique(sizes.searchsorted([0, *(max(cuts) + np.arange(-1, 4, 0.5)), np.inf]).clip(max=len(sizes) - 1))
+    while len(asked):  # halve the gaps beside each marker that the line so far had wrong
+        exact = np.array(correct(sizes[asked], errors, alphas)[1:])
+        wrong = asked[(np.abs(exact - curves[:, asked]).max(axis=0) > ACCURACY) | ~known.any()]
+        curves[:, asked], known[asked] = exact, True
+        knots = np.flatnonzero(known)
+        curves = np.array([np.interp(sizes, sizes[knots], curve[knots]) for curve in curves])
+        beside = np.isin(knots[:-1], wrong) | np.isin(knots[1:], wrong)
+        low, high = (ends[beside & (np.diff(knots) > 1)] for ends in (knots[:-1], knots[1:]))
+        asked = sizes.searchsorted((sizes[low] + sizes[high]) / 2).clip(low + 1, high - 1)
+    found = curves[:, places]
     return np.asarray(np.where(z < 0, -found[[0, 2, 1, 3]], found))
 
 

@@ -192,7 +192,7 @@ def optimise(design: DesignSettings) -> tuple[Candidate | None, list[Candidate]]
     found += best(strongest, visited).finished(strongest)
     limits = [search.measure(search.point)[0] for search in visited]
     searches = list(starts)
-    for share in FRONTIER:
+    for share in reversed(FRONTIER):  # downwards, since a stage that has shrunk to nothing seldom grows again
         aim = Aim(power=max(share * max(limits), 1e-300))
         searches = [
             search.solved(aim, tolerance=ROUGH) if limit >= share * max(limits) else search

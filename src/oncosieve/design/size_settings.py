@@ -96,7 +96,7 @@ class SizeSettings(Settings):
     def needs_prevalence(self) -> bool:
         return bool(self.validation and not self.validation.prevalence)
 
-    def check(self, outcome: str | None, cross_validated: bool) -> None:
+    def check(self, outcome: str | None = None, cross_validated: bool = False) -> None:
         """Raise a ValueError if the study, with this type of outcome or with no cohort, cannot give what is needed."""
         if self.follow_up and outcome in (None, "multiclass"):
             raise ValueError("`sample_size.follow_up` needs a discovery cohort whose outcome is not multiclass.")

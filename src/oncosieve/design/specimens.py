@@ -80,8 +80,8 @@ def read_specimens(request: LabRequest) -> Specimens:
             sheet.heading(name, f"design.allocate.{key}")
     if len(sheet.ids) > MOST_SPECIMENS:
         raise InputError(f"{sheet.path} has over {MOST_SPECIMENS:,} specimens. Choose some with `where`.")
-    known, outcome = read_outcome(sheet, request.outcome, {}, discovery=request.outcome.type == "binary")
-    unknown, sheet = sheet.ids[~known], sheet.take(known)
+    reasons, outcome = read_outcome(sheet, request.outcome, {}, discovery=request.outcome.type == "binary")
+    unknown, sheet = sheet.ids[reasons != ""], sheet.take(reasons == "")
     roles = read_roles(sheet, Columns(group=allocate.group, pair=allocate.pair))
     people = link_units(len(sheet.ids), [roles[role] for role in roles if role == "group"])
     if not isinstance(outcome, Classes) and (repeats := np.bincount(people)[people] > 1).any():
