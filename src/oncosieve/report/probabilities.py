@@ -37,18 +37,18 @@ def leading_target(results: Results, cohort: str | None) -> str | None:
 
 
 def faults(results: Results, cohort: str | None) -> str:
-    """How the predictions were shown to be off, or nothing."""
-    if not (target := leading_target(results, cohort)):
-        return ""
-    table = _own(results, "probabilities", cohort)
-    intercept, slope = (estimate_in(table, target=target, metric=name) for name in ("intercept", "slope"))
-    found = {
-        "too high": intercept.upper < 0,
-        "too low": intercept.lower > 0,
-        "too extreme": slope.upper < 1,
-        "too cautious": slope.lower > 1,
-    }
-    return " and ".join(fault for fault, shown in found.items() if shown)
+    """How the predictions were shown to be off, or nothing. Three faults are as many as the verdict has room for."""
+    table, faults = _own(results, "probabilities", cohort), []
+    for target in (targets := _targets(table)):
+        intercept, slope = (estimate_in(table, target=target, metric=name) for name in ("intercept", "slope"))
+        found = {
+            "too high": intercept.upper < 0,
+            "too low": intercept.lower > 0,
+            "too extreme": slope.upper < 1,
+            "too cautious": slope.lower > 1,
+        }
+        faults += [fault + f" for {target}" * (len(targets) > 1) for fault, shown in found.items() if shown]
+    return " and ".join(faults[:3])
 
 
 def rule(results: Results) -> str:
