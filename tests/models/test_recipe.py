@@ -6,8 +6,9 @@ import pytest
 from oncosieve.data.cohort import ONLY_LAYER
 from oncosieve.models.locked import model_hash
 from oncosieve.models.tuning import Fits
-from oncosieve.stats.resampling import cross_validation, whole_cohort
-from tests.studies import recipe_of, simulated
+from oncosieve.stats.kaplan_meier import KaplanMeier
+from oncosieve.stats.resampling import Resample, cross_validation, whole_cohort
+from tests.studies import cohort_of, outcome_of, recipe_of, simulated
 
 LEARNERS = [
     {"method": "lasso"},
@@ -65,3 +66,16 @@ def test_constant_features_give_the_class_shares(learner):
     model = recipe_of(learner).fit(flat, whole_cohort(flat, 5, 1))
     assert len(model.features) == 0
     np.testing.assert_allclose(model.predict(cohort.blocks).score, 0.5, atol=0.05)
+
+
+def test_a_flexible_cox_model_predicts_new_patients_average_risk():
+    cohort = simulated("survival", samples=1100, features=400, signal=0)
+    random, values = np.random.default_rng(1), cohort.blocks[ONLY_LAYER].values.copy()
+    cause = random.standard_normal(1100)
+    values += 0.15 * cause  # a weak signal in every feature, which ridge overfits
+    cohort = cohort_of(values, outcome_of("survival", cause, random))
+    new = np.arange(1100) >= 100
+    resample = Resample(1 - new, new, np.where(new, -1, np.arange(1100) % 10), seed=1)
+    [(_, prediction)] = recipe_of({"method": "ridge", "penalty": 0.3}).fit_and_test(cohort, [resample])
+    observed = KaplanMeier.of(cohort.outcome.take(np.flatnonzero(~new))).free_at(1.0)
+    assert prediction.columns()["survival_1"].mean() == pytest.approx(observed, abs=0.05)

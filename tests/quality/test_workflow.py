@@ -23,7 +23,7 @@ def test_findings_reach_the_tables_and_the_report_and_lost_features_stop_the_run
     sheet["site"] = "<" + sheet.observed + ">"
     sheet["plate"] = np.where(sheet.split == "test", "p9", np.where(np.arange(64) % 2, "p1", "p2"))
     sheet.to_csv(tmp_path / "samples.tsv", sep="\t")
-    config |= {"columns": {"site": "site", "batch": "plate"}, "normalize": ["impute"]}
+    config |= {"columns": {"site": "site", "batch": "plate"}, "normalize": ["impute"], "quality": {"own_ids": "again"}}
     cohorts = config["cohorts"]["validation"]
     cohorts["later"]["features"] = "later.tsv"
     cohorts["again"] = cohorts["later"]

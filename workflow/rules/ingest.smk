@@ -1,7 +1,4 @@
-from oncosieve.quality.settings import QualitySettings
 from oncosieve.study.screen_plan import is_thinned, snps_held
-
-QUALITY = QualitySettings()
 
 
 rule ingest_discovery:
@@ -15,7 +12,7 @@ rule ingest_discovery:
         ENVIRONMENT
     params:
         settings=ingest_settings(study.cohorts.discovery, discovery=True),
-        quality={"duplicates_above": QUALITY.duplicates_above},
+        quality={"duplicates_above": study.quality.duplicates_above},
         snps_held=snps_held(study),
         code=CODE["reading"],
     script:
@@ -34,8 +31,8 @@ rule ingest_validation:
         ENVIRONMENT
     params:
         settings=lambda wildcards: ingest_settings(study.cohorts.validation[wildcards.cohort], discovery=False),
-        quality=lambda wildcards: QUALITY.plain()
-        | {"own_ids": [name for name in QUALITY.own_ids if name == wildcards.cohort]},
+        quality=lambda wildcards: study.quality.plain()
+        | {"own_ids": [name for name in study.quality.own_ids if name == wildcards.cohort]},
         thinned=lambda wildcards: is_thinned(study, wildcards.cohort),
         code=CODE["reading"],
     script:

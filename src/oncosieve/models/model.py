@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oncosieve.data.arrays import Matrix, Names, as_names
+from oncosieve.data.arrays import Mask, Matrix, Names, as_names
 from oncosieve.data.block import Block
 from oncosieve.data.cohort import qualified
 from oncosieve.data.prediction import Prediction, Response
@@ -48,12 +48,22 @@ class Model:
         parts = [np.empty((0, len(next(iter(blocks.values())).samples)), np.float32)]
         for layer, features in self.inputs.items():
             block = blocks[layer].select(features)
-            parts.append(self.chains[layer](block).values)
+            parts.append(self.chains[layer].transform(block).values)
         return np.vstack(parts)
+
+    def unscorable(self, blocks: Mapping[str, Block]) -> Mask:
+        """The samples that a layer has too little of."""
+        empty = np.zeros(len(next(iter(blocks.values())).samples), bool)
+        for layer in self.inputs.keys() & blocks.keys():
+            empty |= self.chains[layer].unscorable(blocks[layer])
+        return empty
 
     def predict(self, blocks: Mapping[str, Block]) -> Prediction:
         """Score raw samples. Features are matched by name, and no sample affects another's score."""
-        return self.predict_normalized(self.normalize(blocks))
+        values = self.normalize(blocks)
+        for layer in self.inputs:
+            self.chains[layer].check(blocks[layer])
+        return self.predict_normalized(values)
 
     def predict_normalized(self, values: Matrix) -> Prediction:
         response, scores = self.response, self.calibration(self.predictor.scores(values))

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from oncosieve.data.classes import Classes
 from oncosieve.data.cohort import COVARIATES, Cohort
-from oncosieve.data.prediction import Prediction
+from oncosieve.data.prediction import Prediction, Response
 from oncosieve.data.stacking import stacked
 from oncosieve.models.baseline import constant
 from oncosieve.models.decision import DecisionRule
@@ -25,6 +25,7 @@ from oncosieve.stats.resampling import Resample
 
 BYTES_PER_COEFFICIENT = 32
 SPARE_BYTES = 200e6
+SAMPLES_PER_RIGID_FEATURE = 10
 
 
 class Recipe(Settings):
@@ -101,10 +102,16 @@ class Recipe(Settings):
                 "degrees_of_freedom": choice.degrees_of_freedom,
                 "details": sweep.details(choice.level) if for_new_samples else {},
             }
-            response = outcome.fit_response(choice.own_scores, search.counts)
+            # An empty model gives everyone one score, which its inner fits only scatter about.
+            honest = choice.held_out_scores if len(rows) else choice.own_scores
             if isinstance(outcome, Classes):
-                # An empty model gives everyone one score, which its inner fits only scatter about.
-                honest = choice.held_out_scores if len(rows) else choice.own_scores
-                response = self.decision.learn(outcome, honest, search.counts)
+                response: Response = self.decision.learn(outcome, honest, search.counts)
+            else:
+                # A flexible model separates its training samples far better than new ones, and a baseline hazard
+                # fitted to those scores overstates every new patient's risk.
+                rigid = len(unpenalized) * SAMPLES_PER_RIGID_FEATURE <= search.counts.sum()
+                response = outcome.fit_response(
+                    choice.own_scores if rigid and choice.degrees_of_freedom else honest, search.counts
+                )
             model = Model(fitted, predictor, calibration, response, training)
             yield model, model.predict_normalized(design.values[np.ix_(rows, np.flatnonzero(resample.test))])

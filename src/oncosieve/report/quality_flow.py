@@ -7,7 +7,6 @@ import numpy as np
 
 from oncosieve.errors import listed
 from oncosieve.quality.independence import OVERLAPS, SAME_PATIENT, SAME_SAMPLE, Twin
-from oncosieve.quality.settings import QualitySettings
 from oncosieve.quality.twins import find_twins
 from oncosieve.report.parts import Grid, counted
 from oncosieve.report.quality_findings import Findings, by_cohort, cohorts
@@ -87,7 +86,7 @@ def independence(results: Results) -> Findings:
 
 def shared_between_validations(results: Results) -> Findings:
     """Each cohort's own figures stand, but two that overlap are not two confirmations."""
-    findings, above = Findings(), QualitySettings().duplicates_above
+    findings, above = Findings(), results.study.quality.duplicates_above
     for (first, earlier), (second, later) in combinations(results.validation_cohorts.items(), 2):
         shared = {
             sample

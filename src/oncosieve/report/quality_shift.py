@@ -50,7 +50,9 @@ def shifts(results: Results) -> Findings:
         for layer in results.study.assay:
             as_read = on_common_features([cohort.blocks[layer], discovery.blocks[layer]])
             # The locked model was fitted on all of discovery, so its steps give what `normalized` holds.
-            modelled = on_common_features([chains[layer](cohort.blocks[layer]), results.normalized.blocks[layer]])
+            modelled = on_common_features(
+                [chains[layer].transform(cohort.blocks[layer]), results.normalized.blocks[layer]]
+            )
             for group, members in _groups(cohort, discovery):
                 before, after = (
                     shift(new.values[:, members], ours[members], old.values, theirs) for new, old in (as_read, modelled)

@@ -20,24 +20,28 @@ from oncosieve.risk.record import record_looks
 from oncosieve.risk.settings import SELECTED
 from oncosieve.stats.metrics import Scored, measure
 
+MOST_UNSCORED = 0.2  # beyond this share the table is at fault, and `predict` refuses it
+
 
 def validate(models: Mapping[str, Model], cohorts: Mapping[str, Cohort], records: Path) -> dict[str, Table]:
     """The tables of `validation/`, by name. No figure is worked out before its look is on record."""
     parts: Parts = {name: [] for name in ("summary", "predictions", "looks", *HEADERS)}
     hashes = {name: model_hash(model) for name, model in models.items()}
     decision = Recipe.model_validate(models[SELECTED].training["recipe"]).decision
-    for cohort_name, cohort in cohorts.items():
+    for cohort_name, whole in cohorts.items():
+        cohort = _scorable(whole, models)
         outcome = cohort.outcome.as_seen_by(models[SELECTED].response, cohort.origin)
         by_model = {
             name: Scored(model.predict(cohort.blocks), outcome, cohort.units, 0 * cohort.units, resampled=False)
             for name, model in models.items()
         }
-        parts["looks"].append(record_looks(records, cohort_name, cohort, models))
+        parts["looks"].append(record_looks(records, cohort_name, whole, models))
         costs = decision.cost_matrix(outcome.response.labels) if decision.costs else None
+        counts = {"n": len(cohort.samples), "unscored": len(whole.samples) - len(cohort.samples)}
         for name, scored in by_model.items():
             place = {"cohort": cohort_name, "model": name}
             parts["summary"] += [
-                {**place, "metric": metric, **value._asdict(), "n": len(cohort.samples), "hash": hashes[name]}
+                {**place, "metric": metric, **value._asdict(), **counts, "hash": hashes[name]}
                 for metric, value in measure(scored, costs).items()
             ]
             parts["predictions"].append(
@@ -46,6 +50,12 @@ def validate(models: Mapping[str, Model], cohorts: Mapping[str, Cohort], records
         for name, rows in _appraisal(cohort, by_model, models, decision.prevalence).parts().items():
             parts[name] += [{"cohort": cohort_name} | row for row in rows]
     return {name: as_table(rows, ("cohort", *HEADERS.get(name, ()))) for name, rows in parts.items()}
+
+
+def _scorable(cohort: Cohort, models: Mapping[str, Model]) -> Cohort:
+    """Without the few samples that lack nearly all of some model's values, so that all models meet the same ones."""
+    empty = np.logical_or.reduce([model.unscorable(cohort.blocks) for model in models.values()])
+    return cohort.take(np.flatnonzero(~empty)) if 0 < empty.mean() <= MOST_UNSCORED else cohort
 
 
 def _appraisal(

@@ -16,6 +16,7 @@ from oncosieve.models.recipe import Recipe
 from oncosieve.models.registry import DEFAULT_METHODS, LEARNERS, AnyLearner, parse_learner
 from oncosieve.normalize.registry import DEFAULT_CHAINS, AnyStep, parse_step
 from oncosieve.normalize.step import Step
+from oncosieve.quality.settings import QualitySettings
 from oncosieve.risk.decision_settings import COVARIATES_ONLY, FEATURES_ONLY
 from oncosieve.risk.settings import BASELINE, SELECTED, RiskSettings
 from oncosieve.screen.screening import ScreenSettings
@@ -42,6 +43,7 @@ class Study(Inputs):
     outcome: OutcomeSettings
     cohorts: Cohorts
     normalize: Annotated[dict[Name, tuple[AnyStep, ...] | None], BeforeValidator(by_layer)] = {}  # noqa: RUF012
+    quality: QualitySettings = Field(default_factory=QualitySettings)
     screen: ScreenSettings = Field(default_factory=ScreenSettings)
     models: Annotated[dict[Name, AnyLearner], AfterValidator(_distinct_folders)] | None = None
     risk: RiskSettings = Field(default_factory=RiskSettings)
@@ -56,6 +58,8 @@ class Study(Inputs):
         for name, source in {"discovery": self.cohorts.discovery, **self.cohorts.validation}.items():
             if set(source.features) != set(self.assay):
                 raise ValueError(f"the cohort {name!r} must give `features` for the layers {listed(self.assay)}.")
+        for name in set(self.quality.own_ids) - set(self.cohorts.validation):
+            raise ValueError(f"`quality.own_ids` names no cohort {name!r}. {suggest(name, self.cohorts.validation)}")
         if COVARIATES in self.assay:
             raise ValueError(f"the layer name {COVARIATES!r} is reserved. Rename it under `assay`.")
         for layer, steps in self.normalize.items():

@@ -21,8 +21,8 @@ BYTES_PER_VALUE = {".gz": 2.5, ".bed": 0.25}
 ONE_FIT = 0.25
 MOST_JOBS = 20  # for each plan and model, so that the workflow is quick to lay out
 
-_READING = ("core", "data", "io", "stats", "quality")
-_SCREENING = (*_READING, "fitting", "normalize", "screen")
+_READING = ("core", "data", "io", "stats", "normalize", "quality")
+_SCREENING = (*_READING, "fitting", "screen")
 _MODELLING = (*_SCREENING, "models", "risk")
 
 
