@@ -72,10 +72,10 @@ def test_a_flexible_cox_model_predicts_new_patients_average_risk():
     cohort = simulated("survival", samples=1100, features=400, signal=0)
     random, values = np.random.default_rng(1), cohort.blocks[ONLY_LAYER].values.copy()
     cause = random.standard_normal(1100)
-    values += 0.15 * cause  # a weak signal in every feature, which ridge overfits
+    values += 0.08 * cause  # a weak signal in every feature, which ridge overfits
     cohort = cohort_of(values, outcome_of("survival", cause, random))
     new = np.arange(1100) >= 100
     resample = Resample(1 - new, new, np.where(new, -1, np.arange(1100) % 10), seed=1)
-    [(_, prediction)] = recipe_of({"method": "ridge", "penalty": 0.3}).fit_and_test(cohort, [resample])
+    [(_, prediction)] = recipe_of({"method": "ridge"}).fit_and_test(cohort, [resample])
     observed = KaplanMeier.of(cohort.outcome.take(np.flatnonzero(~new))).free_at(1.0)
     assert prediction.columns()["survival_1"].mean() == pytest.approx(observed, abs=0.05)

@@ -12,7 +12,6 @@ _TITLES = {
     "balanced_error": "Balanced error",
     "brier": "Brier score",
     "mse": "Mean squared error",
-    "mae": "Mean absolute error",
     "r2": "R²",
     "c_index": "Harrell's C",
     "uno_c": "Uno's C",
