@@ -19,11 +19,12 @@ from oncosieve.normalize.cohort import normalize_cohort
 from oncosieve.screen.discoveries import discoveries
 from oncosieve.screen.permutations import permute
 from oncosieve.screen.screening import joined, ranked
+from oncosieve.stats.resampling import whole_cohort
 from oncosieve.study.config import parse_study
 from oncosieve.study.screen_jobs import open_screen, run_tests, screen_table
 from oncosieve.study.screen_plan import Plan, check_screen
 from oncosieve.study.screen_replication import replicate
-from tests.studies import read_result, run_study, simulated, write_study
+from tests.studies import classes_of, cohort_of, read_result, run_study, simulated, write_study
 
 
 def screened(config, folder):
@@ -180,3 +181,12 @@ def test_a_streamed_study_runs_and_a_new_threshold_redoes_no_test(tmp_path):
     config["screen"]["fdr"] = 0.1
     planned = re.findall(r"^rule (\w+):", run_study(tmp_path, config, "--dry-run", cores=1).stdout, re.MULTILINE)
     assert set(planned) == {"list_discoveries", "replicate_discoveries", "write_report", "all"}
+
+
+@pytest.mark.parametrize(("own", "kept"), [({}, "g0000"), ({"top_by": "wilcoxon"}, "g0001")])
+def test_top_ranks_by_the_screens_test_unless_it_has_its_own(tmp_path, own, kept):
+    codes = np.arange(40) % 2
+    values = np.random.default_rng(0).standard_normal((3, 40)) * [[50], [0.1], [1]] + np.outer([60, 1, 0], codes)
+    cohort, models = cohort_of(values, classes_of(codes)), {"one": {"method": "ridge", "top": 1, **own}}
+    study = parse_study(write_study(tmp_path, cohort, models=models, screen={"test": "fold_change"}))
+    assert list(study.recipes["one"].fit(cohort, whole_cohort(cohort, 5, 1)).features) == [kept]

@@ -12,6 +12,7 @@ from oncosieve.data.block import Block
 from oncosieve.data.kinds import ALL_OUTCOMES
 from oncosieve.data.outcome import Outcome
 from oncosieve.normalize.registry import AnyStep
+from oncosieve.screen.settings import Statistic
 from oncosieve.settings import Settings, Whole
 
 
@@ -135,8 +136,8 @@ class Learner(Settings, ABC):
     method: str
     top: Whole | None = Field(default=None, ge=1)
     """Keep this many features, by a screen that is repeated inside every training set."""
-    top_by: Literal["forest"] | None = None
-    """`forest` ranks the features for `top` by a random forest's importance, and not each by its own test."""
+    top_by: Statistic | Literal["forest"] | None = None
+    """What `top` ranks by: a test, or a random forest's importance. By default `screen.test`, or moderated t."""
     steps: tuple[AnyStep, ...] = ()
     """Further normalization steps for this model alone, after the study's."""
 

@@ -19,7 +19,10 @@ class ScreenedSweep(Sweep):
     def __init__(self, learner: Learner, top: int, batch: Batch) -> None:
         self._rows, self._sweeps = [], []
         free, candidates = np.flatnonzero(batch.unpenalized), np.flatnonzero(~batch.unpenalized)
-        ranked = importances(batch) if learner.top_by else strengths(batch.block.values, batch.outcome, batch.weights)
+        if learner.top_by == "forest":
+            ranked = list(importances(batch))
+        else:
+            ranked = strengths(batch.block.values, batch.outcome, batch.weights, learner.top_by)
         for fit, strength in enumerate(ranked):
             self._rows.append(np.union1d(free, candidates[_largest(strength[candidates], top)]))
             self._sweeps.append(learner.sweep(batch.only(fit, self._rows[-1])))

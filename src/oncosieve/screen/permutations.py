@@ -13,8 +13,8 @@ from oncosieve.screen.design import Design
 from oncosieve.screen.moderated import variance_prior
 from oncosieve.screen.regression import Columns
 from oncosieve.screen.screening import Screen, rows_of
-from oncosieve.screen.settings import Method
-from oncosieve.screen.statistics import BY_RANKS, MODERATED, rank_scores
+from oncosieve.screen.settings import MODERATED, Method
+from oncosieve.screen.statistics import BY_RANKS, rank_scores
 
 BINS = 1 << 18
 

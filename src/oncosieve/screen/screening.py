@@ -13,8 +13,8 @@ from oncosieve.screen.layers import Layer
 from oncosieve.screen.linear import LinearModel, fit_models
 from oncosieve.screen.moderated import moderated
 from oncosieve.screen.regression import Columns
-from oncosieve.screen.settings import Method, ScreenSettings, Statistic
-from oncosieve.screen.statistics import BY_EFFECT, MODERATED, f_statistics, run_test
+from oncosieve.screen.settings import MODERATED, Method, ScreenSettings, Statistic
+from oncosieve.screen.statistics import BY_EFFECT, f_statistics, run_test
 
 __all__ = ["Screen", "ScreenSettings", "joined", "ranked", "rows_of", "strengths"]
 

@@ -21,6 +21,7 @@ _OUTCOMES: dict[str, tuple[str, ...]] = {
     "poisson": ("count",),
     "cox": ("survival",),
 }
+MODERATED = ("moderated_t", "moderated_f")
 REGRESSIONS = {"binary": "logistic", "multiclass": "f", "continuous": "linear", "count": "poisson", "survival": "cox"}
 
 

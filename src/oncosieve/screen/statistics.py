@@ -10,11 +10,10 @@ from oncosieve.screen.design import Design
 from oncosieve.screen.linear import Fits, fit_linear
 from oncosieve.screen.moderated import moderated, voom
 from oncosieve.screen.regression import Columns, regress, score_tests
-from oncosieve.screen.settings import REGRESSIONS, Method
+from oncosieve.screen.settings import MODERATED, REGRESSIONS, Method
 from oncosieve.stats.moments import observed_moments, row_medians
 from oncosieve.stats.ranks import row_ranks
 
-MODERATED = ("moderated_t", "moderated_f")
 BY_RANKS = ("wilcoxon", "auc", "kruskal", "median_difference")
 BY_EFFECT = ("fold_change", "median_difference")
 

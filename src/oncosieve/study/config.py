@@ -19,7 +19,7 @@ from oncosieve.normalize.step import Step
 from oncosieve.quality.settings import QualitySettings
 from oncosieve.risk.decision_settings import COVARIATES_ONLY, FEATURES_ONLY
 from oncosieve.risk.settings import BASELINE, SELECTED, RiskSettings
-from oncosieve.screen.screening import ScreenSettings
+from oncosieve.screen.settings import MODERATED, ScreenSettings, check_suits
 from oncosieve.settings import Name, Settings, Whole
 
 
@@ -50,7 +50,9 @@ class Study(Inputs):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
+        self.screen.check(self.outcome.type, list(self.assay.values()))
         for name, learner in self.candidates.items():
+            check_suits(learner.top_by, self.outcome.type, f"models.{name}.top_by")
             if name.lower() in {SELECTED, BASELINE, COVARIATES_ONLY, FEATURES_ONLY}:
                 raise ValueError(f"the model name {name!r} is reserved. Rename it under `models`.")
             if self.outcome.type not in learner.outcomes:
@@ -103,7 +105,12 @@ class Study(Inputs):
     def candidates(self) -> dict[str, Learner]:
         """The models that `selected` chooses among."""
         if self.models is not None:
-            return self.models
+            # A moderated test is `top`'s own default, so naming it refits nothing.
+            inherited = {"top_by": None if self.screen.test in MODERATED else self.screen.test}
+            return {
+                name: learner.model_copy(update=inherited) if learner.top and not learner.top_by else learner
+                for name, learner in self.models.items()
+            }
         suitable = (method for method in DEFAULT_METHODS if self.outcome.type in LEARNERS[method].outcomes)
         return {method: parse_learner({"method": method}) for method in suitable}
 

@@ -23,8 +23,8 @@ from oncosieve.normalize.registry import AnyStep
 from oncosieve.screen.design import Design
 from oncosieve.screen.ebarrays import check_unpaired, patterns_of
 from oncosieve.screen.layers import streams
-from oncosieve.screen.settings import Method, ScreenSettings
-from oncosieve.screen.statistics import MODERATED, check_welch
+from oncosieve.screen.settings import MODERATED, Method, ScreenSettings
+from oncosieve.screen.statistics import check_welch
 from oncosieve.settings import Settings
 from oncosieve.study.config import Study
 
@@ -160,10 +160,6 @@ def permutation_batches(screen: ScreenSettings) -> list[str]:
 def check_screen(study: Study) -> None:
     """What can be refused before any job starts."""
     screen, plan = study.screen, Plan.of(study)
-    try:
-        screen.check(study.outcome.type, list(study.assay.values()))
-    except ValueError as error:
-        raise InputError(str(error)) from None
     if screen.stream and not plan.parts:
         raise InputError(
             "`screen.stream` needs one .bed file, `models: {}`, no moderated test or forest, and only the genotype "

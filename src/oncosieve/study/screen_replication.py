@@ -18,7 +18,7 @@ from oncosieve.screen.design import Design
 from oncosieve.screen.discoveries import replication
 from oncosieve.screen.layers import coding_steps, in_memory, normalized_alike
 from oncosieve.screen.screening import Screen, rows_of
-from oncosieve.screen.statistics import MODERATED
+from oncosieve.screen.settings import MODERATED
 from oncosieve.study.screen_plan import GENOTYPES_HELD, Plan
 
 
