@@ -16,23 +16,37 @@ if not workflow.overwrite_configfiles and os.path.exists(DEFAULT_CONFIG):
 
 study = checked_study()
 RESULTS = f"results/{study.study}"
-RECIPES = study.recipes
 CODE = source_digests()
 
+if isinstance(study, Study):
+    RECIPES = study.recipes
 
-wildcard_constraints:
-    model=one_of(RECIPES),
-    cohort=one_of(study.cohorts.validation),
-    repeats=r"\d+-\d+",
+    wildcard_constraints:
+        model=one_of(RECIPES),
+        cohort=one_of(study.cohorts.validation),
+        repeats=r"\d+-\d+",
+
+    include: "workflow/rules/ingest.smk"
+    include: "workflow/rules/normalize.smk"
+    include: "workflow/rules/screen.smk"
+    include: "workflow/rules/risk.smk"
+    include: "workflow/rules/lock.smk"
+    include: "workflow/rules/trees.smk"
+    include: "workflow/rules/validate.smk"
+
+    REPORTED += rules.ingest_discovery.output
 
 
-include: "workflow/rules/ingest.smk"
-include: "workflow/rules/normalize.smk"
-include: "workflow/rules/screen.smk"
-include: "workflow/rules/risk.smk"
-include: "workflow/rules/lock.smk"
-include: "workflow/rules/trees.smk"
-include: "workflow/rules/validate.smk"
+if study.design:
+
+    include: "workflow/rules/design.smk"
+
+
+if study.sample_size:
+
+    include: "workflow/rules/sample_size.smk"
+
+
 include: "workflow/rules/report.smk"
 
 

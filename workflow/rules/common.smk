@@ -5,7 +5,7 @@ import sys
 from oncosieve.errors import InputError
 from oncosieve.normalize.registry import plain_step
 from oncosieve.risk.settings import APPARENT, SIMULATED
-from oncosieve.study.config import parse_study
+from oncosieve.study.config import Study, parse_study
 from oncosieve.study.plan import file_stamps, job_batches, plans_of, source_digests, truth_recipe
 from oncosieve.study.preflight import check_inputs
 

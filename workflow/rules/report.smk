@@ -1,6 +1,5 @@
 rule write_report:
     input:
-        rules.ingest_discovery.output,
         REPORTED,
     output:
         page=f"{RESULTS}/report.html",

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from oncosieve.io.atomic import replacing
 from oncosieve.report import (
     clinical,
+    design,
     estimators,
     methods,
     paths,
@@ -22,7 +23,7 @@ from oncosieve.report import (
     trees,
 )
 from oncosieve.report.canvas import house_style
-from oncosieve.report.results import Results
+from oncosieve.report.results import BaseResults, Results
 from oncosieve.report.verdict import judge
 
 SECTIONS = (
@@ -37,14 +38,18 @@ SECTIONS = (
     trees.section,
     performance.validation_section,
     clinical.section,
+    *design.SECTIONS,
     methods.section,
 )
 
 
-def write_report(results: Results, path: str | Path) -> None:
+def write_report(results: BaseResults, path: str | Path) -> None:
     with house_style(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the browser draws the text
-        sections = [section for build in SECTIONS if (section := build(results))]
+        if isinstance(results, Results):
+            sections = [section for build in SECTIONS if (section := build(results))]
+        else:
+            sections = [section for plan in design.SECTIONS if (section := plan(results))]
     environment = Environment(
         loader=PackageLoader("oncosieve.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )

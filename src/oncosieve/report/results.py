@@ -16,15 +16,33 @@ from oncosieve.report.parts import estimate_in
 from oncosieve.risk.held_out import choose
 from oncosieve.risk.settings import BASELINE, SELECTED
 from oncosieve.stats.metrics import Estimate
-from oncosieve.study.config import Study
+from oncosieve.study.config import BaseStudy, Study
 
 _TEXT = ("against", "target", "column", "level", "hash", "cohort_hash")
 
 
-class Results:
-    def __init__(self, study: Study, folder: str | Path) -> None:
+class BaseResults:
+    """All that a study without cohorts has."""
+
+    def __init__(self, study: BaseStudy, folder: str | Path) -> None:
         self.study, self.folder = study, Path(folder)
         self._tables: dict[str, Table] = {}
+
+    def table(self, name: str) -> Table:
+        """A table of results, by its path under the study's folder."""
+        if name not in self._tables:
+            self._tables[name] = read_table(self.folder / name, text=self._text_columns(name))
+        return self._tables[name]
+
+    def _text_columns(self, name: str) -> tuple[str, ...]:
+        return _TEXT
+
+
+class Results(BaseResults):
+    study: Study
+
+    def __init__(self, study: Study, folder: str | Path) -> None:
+        super().__init__(study, folder)
         self.model_names = [SELECTED, *study.candidates, BASELINE] if study.candidates else []
 
     @cached_property
@@ -40,12 +58,9 @@ class Results:
         names = self.study.cohorts.validation if self.study.candidates else {}
         return {name: load_cohort(self.folder / "work/validation" / name) for name in names}
 
-    def table(self, name: str) -> Table:
-        """A table of results, by its path under the study's folder."""
-        if name not in self._tables:
-            labelled = self.study.outcome.type in CLASSES and name.endswith("predictions.tsv")
-            self._tables[name] = read_table(self.folder / name, text=_TEXT + ("observed", "predicted") * labelled)
-        return self._tables[name]
+    def _text_columns(self, name: str) -> tuple[str, ...]:
+        labelled = self.study.outcome.type in CLASSES and name.endswith("predictions.tsv")
+        return _TEXT + ("observed", "predicted") * labelled
 
     def appraisal(self, name: str, cohort: str | None) -> Table:
         """One of the tables that cross-validation and the validation cohorts both have."""

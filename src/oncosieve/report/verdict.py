@@ -6,11 +6,11 @@ from typing import Literal
 
 from oncosieve.data.cohort import COVARIATES
 from oncosieve.io.results import where
-from oncosieve.report import added_value, estimators, probabilities, quality
+from oncosieve.report import added_value, design, estimators, probabilities, quality
 from oncosieve.report.looks import Looks
 from oncosieve.report.outcomes import view_of
 from oncosieve.report.parts import counted, source_name, title, with_interval
-from oncosieve.report.results import Results
+from oncosieve.report.results import BaseResults, Results
 from oncosieve.risk.settings import SELECTED
 
 Tone = Literal["good", "open", "none"]
@@ -26,8 +26,10 @@ class Verdict:
     findings: list[tuple[str, str]]
 
 
-def judge(results: Results) -> Verdict:
-    last = [("Screen", _screen(results)), ("Caution", _cautions(results))]
+def judge(results: BaseResults) -> Verdict:
+    if not isinstance(results, Results):
+        return Verdict(*design.verdict(results))
+    last = [("Screen", _screen(results)), *design.findings(results), ("Caution", _cautions(results))]
     if not results.model_names:
         return Verdict("open", "Features were screened. No prediction model was requested.", _said(last))
     findings = [

@@ -6,6 +6,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 
 from oncosieve.data.cohort import COVARIATES
 from oncosieve.data.kinds import CLASSES
+from oncosieve.design.settings import DesignSettings
+from oncosieve.design.size_settings import SizeSettings
 from oncosieve.errors import InputError, listed, suggest
 from oncosieve.io.outcome_settings import OutcomeSettings
 from oncosieve.io.sources import CohortSource, Ingest, Inputs, by_layer
@@ -36,10 +38,27 @@ class Cohorts(Settings):
     ] = {}  # noqa: RUF012 (pydantic copies defaults)
 
 
-class Study(Inputs):
+class BaseStudy(Settings):
+    """All that a study without cohorts has."""
+
     study: Name
     """Results go to `results/<study>/`."""
     seed: Whole = Field(default=1, ge=0)
+    design: DesignSettings | None = None
+    """Plans, allocates and analyses a study in stages or pools. It needs no cohorts."""
+    sample_size: SizeSettings | None = None
+    """How many samples a screen, a classifier or a validation needs."""
+
+    @model_validator(mode="after")
+    def _sizes_can_be_found(self) -> Self:
+        if self.sample_size:
+            self.sample_size.check(*((self.outcome.type, bool(self.candidates)) if isinstance(self, Study) else ()))
+        elif not (self.design or isinstance(self, Study)):
+            raise ValueError("there is nothing under `design` or `sample_size`, and no `cohorts`. Fill one in.")
+        return self
+
+
+class Study(Inputs, BaseStudy):
     outcome: OutcomeSettings
     cohorts: Cohorts
     normalize: Annotated[dict[Name, tuple[AnyStep, ...] | None], BeforeValidator(by_layer)] = {}  # noqa: RUF012
@@ -143,9 +162,12 @@ class Study(Inputs):
         return Ingest(source=source, outcome=self.outcome, **dict(self.inputs))
 
 
-def parse_study(config: dict[str, Any], origin: str = "the config") -> Study:
+def parse_study(config: dict[str, Any], origin: str = "the config") -> BaseStudy:
+    """A `Study`, unless the config only plans."""
+    plans, about_cohorts = {"design", "sample_size"}, Study.model_fields.keys() - BaseStudy.model_fields.keys()
+    only_plans = config.keys() & plans and not config.keys() & about_cohorts
     try:
-        return Study.model_validate(config)
+        return (BaseStudy if only_plans else Study).model_validate(config)
     except ValidationError as invalid:
         raise InputError(f"{origin}{_explain(invalid.errors()[0], config)}") from None
 

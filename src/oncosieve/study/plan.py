@@ -29,7 +29,8 @@ _MODELLING = (*_SCREENING, "models", "risk")
 def source_digests() -> dict[str, str]:
     """For each kind of rule, a digest of the library code that it can reach."""
     parts = {"reading": _READING, "screening": _SCREENING, "modelling": _MODELLING}
-    parts["reporting"] = (*_MODELLING, "study", "report")
+    parts["designing"] = (*_SCREENING, "design")
+    parts["reporting"] = (*_MODELLING, "design", "study", "report")
     return {kind: source_digest(*packages) for kind, packages in parts.items()}
 
 

@@ -1,12 +1,34 @@
 """Checks of the sample sheets and the tables' ids, made before any job starts."""
 
+from pathlib import Path
+
+from oncosieve.design.record import check_allocation
+from oncosieve.design.settings import DesignSettings
+from oncosieve.io.formats import check_files
 from oncosieve.io.ingest import read_samples
 from oncosieve.quality.confounding import check_batches
 from oncosieve.quality.sufficiency import check_size
-from oncosieve.study.config import Study
+from oncosieve.study.config import BaseStudy, Study
 
 
-def check_inputs(study: Study) -> None:
+def check_inputs(study: BaseStudy) -> None:
+    if study.design:
+        _check_design(study, study.design)
+    if isinstance(study, Study):
+        _check_cohorts(study)
+
+
+def _check_design(study: BaseStudy, design: DesignSettings) -> None:
+    if design.allocate:
+        manifests = Path("results", study.study, "design/allocation")
+        check_allocation(Path("records", study.study), design.lab_request(study.seed), manifests)
+    for number, data in design.arrived.items():
+        check_files(data.files, f"Correct the `data` of stage {number}, or leave it out until it arrives")
+        if not design.uses_key(data):
+            read_samples(design.stage_request(number).ingest(), discovery=True)
+
+
+def _check_cohorts(study: Study) -> None:
     discovery = read_samples(study.ingest(study.cohorts.discovery), discovery=True)
     column = study.outcome.column or study.outcome.event
     check_size(discovery, f"{discovery.origin}, column {column!r}")

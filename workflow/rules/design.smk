@@ -1,0 +1,86 @@
+DESIGN = study.design
+PLANNED = f"{RESULTS}/design"
+
+
+rule evaluate_design:
+    output:
+        power=f"{PLANNED}/power.tsv",
+        stages=f"{PLANNED}/stages.tsv",
+        curve=f"{PLANNED}/power_by_effect.tsv",
+    log:
+        f"{RESULTS}/logs/evaluate_design.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=DESIGN.planned(),
+        code=CODE["designing"],
+    script:
+        "../scripts/evaluate_design.py"
+
+
+REPORTED += rules.evaluate_design.output
+
+if DESIGN.optimise:
+
+    rule optimise_design:
+        output:
+            frontier=f"{PLANNED}/frontier.tsv",
+        log:
+            f"{RESULTS}/logs/optimise_design.log",
+        conda:
+            ENVIRONMENT
+        params:
+            settings=DESIGN.planned(goal=True),
+            code=CODE["designing"],
+        script:
+            "../scripts/optimise_design.py"
+
+    REPORTED += rules.optimise_design.output
+
+
+if DESIGN.allocate:
+
+    # Its output is only a copy. The allocation itself is in the record, which no rule deletes.
+    rule allocate_specimens:
+        input:
+            DESIGN.allocate.source.files,
+        output:
+            manifests=directory(f"{PLANNED}/allocation"),
+        log:
+            f"{RESULTS}/logs/allocate_specimens.log",
+        conda:
+            ENVIRONMENT
+        params:
+            settings=DESIGN.lab_request(study.seed).plain(),
+            records=f"records/{study.study}",
+            files=file_stamps(DESIGN.allocate.source),
+            code=CODE["designing"],
+        script:
+            "../scripts/allocate_specimens.py"
+
+    REPORTED += rules.allocate_specimens.output
+
+
+for number, data in DESIGN.arrived.items():
+
+    rule:
+        name:
+            f"analyse_stage_{number}"
+        input:
+            files=data.files,
+            manifests=f"{PLANNED}/allocation" if DESIGN.uses_key(data) else [],
+            previous=f"{PLANNED}/stage_{number - 1}" if number > 1 else [],
+        output:
+            folder=directory(f"{PLANNED}/stage_{number}"),
+        log:
+            f"{RESULTS}/logs/analyse_stage_{number}.log",
+        conda:
+            ENVIRONMENT
+        params:
+            settings=DESIGN.stage_request(number).plain(),
+            files=file_stamps(data),
+            code=CODE["designing"],
+        script:
+            "../scripts/analyse_stage.py"
+
+    REPORTED += [f"{PLANNED}/stage_{number}"]
