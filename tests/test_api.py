@@ -24,5 +24,12 @@ def test_a_frame_is_scored_either_way_round_and_in_its_own_order(tmp_path):
         assert list(predictions.index) == list(frame.index)
         np.testing.assert_allclose(predictions.score, expected)
     np.testing.assert_allclose(model.predict(frame[:1]).score, expected[:1])
+    np.testing.assert_allclose(model.predict(frame.iloc[3]).score, expected[3:4])
+    np.testing.assert_allclose(model.predict(frame.assign(id=7).astype(object)).score, expected)
+    spoilt, leader = frame.astype(object), model.signature.feature[0]
+    spoilt.loc[frame.index[2], leader] = "<LOD"
+    for given, message in (spoilt, "'<LOD' is not a number"), (frame[[*frame, leader]], "several columns called"):
+        with pytest.raises(InputError, match=f"^the frame features.*{message}"):
+            model.predict(given)
     with pytest.raises(InputError, match=f"^the frame features lacks 1 .*{model.signature.feature[0]}"):
         model.predict(frame.drop(columns=model.signature.feature[0]))

@@ -3,12 +3,26 @@
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeAlias
 
 import pandas as pd
 
-from oncosieve.errors import InputError
+from oncosieve.errors import InputError, listed
+from oncosieve.io.identity import repeated
 from oncosieve.models import locked
 from oncosieve.risk.scoring import score_files
+
+Values: TypeAlias = pd.DataFrame | pd.Series
+
+
+def _as_file(frame: pd.DataFrame, folder: str, name: str) -> str:
+    frame, path = frame.rename(index=str, columns=str), f"{folder}/{name}.parquet"
+    if twice := repeated(frame.columns):
+        raise InputError(f"{path} has several columns called {listed(twice)}. Keep one of each.")
+    # Parquet takes no column of mixed types. As text, a stray word is refused with its place.
+    texts = {column: str for column, kind in frame.dtypes.items() if kind == "object"}
+    frame.astype(texts).rename_axis("(id)").to_parquet(path, index=True)
+    return path
 
 
 class LockedModel:
@@ -28,28 +42,23 @@ class LockedModel:
         """The features that a new sample must have, by layer."""
         return {layer: names.tolist() for layer, names in self._model.inputs.items()}
 
-    def predict(
-        self, features: pd.DataFrame | Mapping[str, pd.DataFrame], samples: pd.DataFrame | None = None
-    ) -> pd.DataFrame:
+    def predict(self, features: Values | Mapping[str, Values], samples: pd.DataFrame | None = None) -> pd.DataFrame:
         """Predictions, indexed by sample id, in the order given.
 
-        `features` holds raw values, with ids in its index and columns, either way round; for several layers, it maps
-        each layer to its frame. `samples`, indexed by sample id, holds any covariates and the batch.
+        `features` holds raw values, with ids in its index and columns, either way round, or one sample as a Series;
+        for several layers, it maps each layer to its frame. `samples`, indexed by id, holds any covariates and batch.
         """
-        layers = features if isinstance(features, Mapping) else {"": features}
+        given = features if isinstance(features, Mapping) else {"": features}
+        layers = {layer: pd.DataFrame(values) for layer, values in given.items()}
         # Through files, so that frames meet every check that `oncosieve predict` makes.
         with TemporaryDirectory() as folder:
-
-            def as_file(frame: pd.DataFrame, name: str) -> str:
-                path = Path(folder, name).with_suffix(".parquet")
-                frame.rename(index=str, columns=str).rename_axis("id").reset_index().to_parquet(path)
-                return str(path)
-
-            tables = [
-                f"{layer}=" * bool(layer) + as_file(frame, layer or "features") for layer, frame in layers.items()
-            ]
             try:
-                table = score_files(self._model, tables, None if samples is None else as_file(samples, "samples"))
+                tables = [
+                    f"{layer}=" * bool(layer) + _as_file(frame, folder, layer or "features")
+                    for layer, frame in layers.items()
+                ]
+                sheet = None if samples is None else _as_file(samples, folder, "samples")
+                table = score_files(self._model, tables, sheet)
             except InputError as error:
                 raise InputError(str(error).replace(f"{folder}/", "the frame ").replace(".parquet", "")) from None
         predictions, first = pd.DataFrame(table).set_index("sample"), next(iter(layers.values()))

@@ -137,6 +137,26 @@ def test_an_accent_late_in_a_windows_file(tmp_path, monkeypatch):
     assert_clean(read(tmp_path, tsv(TABLE.T).encode("cp1252")))
 
 
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("cp1252", ["décédé", "guéri"]),
+        ("cp1252", ["Größe", "não"]),
+        ("cp1251", ["опухоль", "здоров"]),
+        ("cp1253", ["όγκος", "υγιής"]),
+        ("cp932", ["腫瘍", "正常"]),
+        ("gbk", ["肿瘤", "正常"]),
+        ("cp949", ["종양", "정상"]),
+        ("utf-8", ["腫瘍", "é"]),
+        ("utf-8-sig", ["опухоль", "é"]),
+        ("utf-16", ["腫瘍", "종양"]),
+    ],
+)
+def test_labels_in_any_script(tmp_path, encoding, labels):
+    sheet = tsv(pd.DataFrame({"sample": SAMPLES[:4], "class": labels * 2}), index=False).encode(encoding)
+    assert read(tmp_path, sheet=sheet).outcome.columns()["observed"].tolist() == labels * 2
+
+
 def test_worksheets(tmp_path):
     def book(path):
         with pd.ExcelWriter(path) as writer:
@@ -150,6 +170,8 @@ def test_worksheets(tmp_path):
     source = {"features": f"{path}#values", "samples": path}
     assert_clean(read(tmp_path, source=source))
     assert settings(tmp_path, source=source).source.files == [path]
+    # Two worksheets are two tables, whose samples may be numbered alike.
+    assert read(tmp_path, source=source).blocks["features"].origin == source["features"]
 
 
 @pytest.mark.parametrize("codes", ["0 1 0 1 1 0", "1 2 1 2 2 1", "A B A B B A"])

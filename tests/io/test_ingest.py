@@ -5,8 +5,8 @@ import pytest
 from oncosieve.errors import InputError
 from oncosieve.io.assay import check_assay
 from oncosieve.io.identity import date_like
-from oncosieve.io.ingest import link_units
-from tests.io.files import CLASSES, SAMPLES, SHEET, TABLE, VALUES, assert_clean, read, sheet_with, tsv, write
+from oncosieve.io.ingest import link_units, read_samples
+from tests.io.files import CLASSES, SAMPLES, SHEET, TABLE, VALUES, assert_clean, read, settings, sheet_with, tsv, write
 from tests.studies import block_of
 
 
@@ -20,8 +20,9 @@ def test_near_matches_are_explained_and_never_left_out(tmp_path, spelling, trans
 
 def test_the_column_that_holds_the_ids_is_suggested(tmp_path):
     sheet = tsv(pd.DataFrame({"patient": list("abcdef"), "array": SAMPLES, "class": CLASSES}), index=False)
-    with pytest.raises(InputError, match="match the sheet's column 'array'"):
-        read(tmp_path, sheet=sheet)
+    for table in TABLE, TABLE.rename(index="g{}".format):
+        with pytest.raises(InputError, match=r"own ids are '001'.*match the sheet's column 'array'"):
+            read(tmp_path, tsv(table), sheet)
     assert_clean(read(tmp_path, sheet=sheet, source={"id": "array"}))
 
 
@@ -63,6 +64,7 @@ def test_genes_turned_into_dates(tmp_path):
 
 
 def test_totals_are_not_features(tmp_path):
+    assert_clean(read(tmp_path, tsv() + "Mean" + "\t9" * 6))
     cohort = read(tmp_path, tsv() + "__no_feature" + "\t9" * 6 + "\nTotal" + "\t9" * 6)
     assert_clean(cohort)
     assert "'__no_feature', 'Total'" in cohort.notes["reading"][0]
@@ -74,6 +76,43 @@ def test_the_outcome_among_the_features_is_no_feature(tmp_path):
     one_file = {"samples": str(tmp_path / "table.txt"), "labels": {"0": "A", "1": "B"}, "ignore": "year"}
     cohort = read(tmp_path, tsv(coded.assign(age=50, year=2001)), source=one_file, columns={"covariates": "age"})
     assert_clean(cohort)
+
+
+@pytest.mark.parametrize(
+    "outcome",
+    [
+        {"type": "multiclass", "column": "class"},
+        {"type": "continuous", "column": "months"},
+        {"type": "survival", "time": "months", "event": "class", "event_value": "B"},
+    ],
+)
+def test_the_outcome_under_another_name_is_no_feature_but_a_namesake_gene_is(tmp_path, outcome):
+    random, ids = np.random.default_rng(0), [f"S{number}" for number in range(1, 41)]
+    months, staining, gene = random.uniform(1, 9, (3, 40)).round(3)
+    sheet = pd.DataFrame({"class": ["A", "B"] * 20, "months": months, "MKI67": staining, "age": 9 * gene}, ids)
+    copies = {"label": [1, 2] * 20} if outcome["type"] != "continuous" else {}
+    copies |= {"os": months} if outcome["type"] != "multiclass" else {}
+    table = pd.DataFrame({"MKI67": gene, "flat": 0, "Age": 9 * gene + 0.1, "Patient ID": range(40)} | copies, ids)
+    block = read(tmp_path, tsv(table), tsv(sheet), outcome=outcome).blocks["features"]
+    assert block.features.tolist() == ["MKI67", "flat"]
+
+
+@pytest.mark.parametrize("start", [0, 1])
+def test_a_sheet_s_row_numbers_are_not_its_ids(tmp_path, start):
+    ids = [str(number + start) for number in range(6)]
+    sheet = pd.DataFrame({"ID": ids[::-1], "class": list("AABBBB")}, ids)
+    cohort = read(tmp_path, tsv(TABLE.set_axis(ids, axis=1)), tsv(sheet))
+    assert cohort.outcome.columns()["observed"].tolist() == list("BBBBAA")
+
+
+def test_a_cbioportal_sheet(tmp_path):
+    assert_clean(read(tmp_path, sheet="#Identifier\tClass\n#STRING\tSTRING\n#1\t1\n" + sheet_with()))
+
+
+def test_a_table_without_ids_as_its_own_sheet(tmp_path):
+    table = tsv(TABLE.T.assign(**{"class": CLASSES}), index=False)
+    with pytest.raises(InputError, match="no column of sample ids"):
+        read_samples(settings(tmp_path, table, source={"samples": str(tmp_path / "table.txt")}), discovery=True)
 
 
 def test_a_sample_that_lacks_a_layer(tmp_path):
@@ -96,13 +135,15 @@ def test_symbols(tmp_path):
     table = write(tmp_path / "genes.csv", "title,symbol,probe\nx,B,007\nx,A,007\ny,C,nan\nz,D,7\n")
     block = read(tmp_path, source={"annotation": table}).blocks["features"]
     assert block.annotation["symbol"].tolist() == ["A /// B", "", "", "", "", "C"]
+    block = read(tmp_path, source={"annotation": write(tmp_path / "pairs.csv", "007,A\nnan,C\n")}).blocks["features"]
+    assert block.annotation["symbol"].tolist() == ["A", "", "", "", "", "C"]
 
 
 def test_roles_and_covariates(tmp_path):
     sheet = sheet_with(
         Patient=["p1", "p1", "NA", "", "01", "1"],
         run=["Plate 1", "plate  1", "Plate 1", "2", "2", "2"],
-        age=["61,5", "70", "70,0", "n/a", "9", "9"],
+        age=["61,5", "70", "70,0", "Unknown", "9", "9"],
         gender=["F", "f", "M", "", "M", "F"],
     )
     source = {"rename": {"gender": "sex"}, "recode": {"sex": {"F": "female"}}}
@@ -127,11 +168,12 @@ def test_roles_and_covariates(tmp_path):
         (sheet_with(x=["1,200", *"12345"]), {"covariates": "x"}, "thousands separator"),
         (sheet_with(x=1).replace("\tx", "\tclass"), {}, "several columns called 'class'"),
         (sheet_with(x=1).replace("sample\tclass\tx", "class\tx\t"), {}, "one column too far left"),
+        (sheet_with(), {"covariates": "Class"}, "'class' is the outcome"),
         (sheet_with() + "01\tA\n", {}, "several rows for the sample '01'"),
         (sheet_with() + "\tA\n", {}, "no id in the row with 'A'"),
         (tsv(SHEET.drop(columns="class").assign(klass=1), index=False), {}, "Did you mean 'klass'"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_doubtful_sheet_is_refused(tmp_path, sheet, columns, message):
     with pytest.raises(InputError, match=message):
@@ -150,14 +192,19 @@ READS = RANDOM.poisson(RAW / 9)
 @pytest.mark.parametrize(
     ("values", "accepted"),
     [
-        (RAW, {"intensity", "counts"}),
+        (RAW, {"intensity"}),
+        (RAW.round(1), {"intensity"}),
+        (np.where(RAW > 50, (RAW * 1e4).round(), 0), {"intensity"}),
+        (np.where(RAW > 20, (RAW / 150) ** 2, 0), {"intensity"}),
+        (READS + RANDOM.uniform(0, 1, READS.shape).round(2) * (RAW > 90), {"intensity", "counts"}),
+        (READS * RANDOM.uniform(0.8, 1.2, READS.shape), {"intensity", "counts"}),
         (RAW - 50, {"intensity"}),
         (RAW / RAW.sum(axis=0) * 1e6, {"intensity"}),
         (READS, {"intensity", "counts"}),
         (np.log2(READS + 1), {"log"}),
         (np.log(RAW) - 5, {"log"}),
         (RANDOM.uniform(0, 1, (8, 30)) * [[1], [1], [5], [90], [200], [450], [9000], [2]] - 1, {"log", "intensity"}),
-        (RANDOM.uniform(0, 100, (2000, 9)), {"log", "intensity", "counts"}),
+        (RANDOM.uniform(0, 100, (2000, 9)), {"log", "intensity"}),
         (RANDOM.integers(0, 3, (20, 9)), {"log", "intensity", "counts", "genotype"}),
     ],
 )

@@ -31,6 +31,8 @@ def test_a_third_class_must_be_declared():
     settings = {"type": "binary", "column": "c", "positive": "a"}
     with pytest.raises(InputError, match="but the outcome is binary"):
         read(settings, c="a|b|c")
+    with pytest.raises(InputError, match="this cohort's `labels`"):
+        read(settings, discovery=False, c="first|b")
     assert read(settings | {"negative": ["b", "c"]}, c="a|b|c")[1].codes.tolist() == [1, 0, 0]
 
 
@@ -69,6 +71,15 @@ def test_time_zero_is_kept_and_zero_one_needs_no_declaration():
 def test_refusals(settings, columns, message):
     with pytest.raises(InputError, match=message):
         read(settings, **columns)
+
+
+def test_a_validation_cohort_coded_one_and_two_is_not_turned_round():
+    settings, columns = SURVIVAL | {"event_value": 1}, {"t": "1|2|3", "e": "1|2|2"}
+    with pytest.raises(InputError, match="often marks the event"):
+        read(settings, discovery=False, **columns)
+    assert read(settings, False, {"1": "0", "2": "1"}, **columns)[1].status.tolist() == [0, 1, 1]
+    assert read(settings, False, {"2": "0"}, **columns)[1].status.tolist() == [1, 0, 0]
+    assert read(settings | {"censored_value": 2}, False, **columns)[1].status.tolist() == [1, 0, 0]
 
 
 def test_a_declared_competing_event():

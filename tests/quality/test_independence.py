@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from oncosieve.data.quantities import Continuous
 from oncosieve.errors import InputError
 from oncosieve.quality import independence
 from oncosieve.quality.independence import Twin, independent_discovery, independent_validation
@@ -84,6 +85,18 @@ def test_ids_that_may_be_positions_stop_until_the_config_says_so():
     cohort = validated(later, discovery, own_ids=["later"])
     assert cohort.left_out == {independence.SAME_PROFILE: ["d30"]}
     assert "own_ids" in cohort.notes["independence"][0]
+
+
+def test_shared_positions_with_unrelated_outcomes_are_other_people():
+    random, discovery, later = np.random.default_rng(0), named(noise(40, 0)), named(noise(40, 1), origin="other")
+    cohort = validated(named(noise(40, 1), origin="other", codes=np.arange(40) < 20), discovery)
+    assert (len(cohort.samples), cohort.left_out) == (40, {})
+    assert "other people" in cohort.notes["independence"][0]
+    values, others = random.normal(size=(2, 40))
+    discovery = replace(discovery, outcome=Continuous(values))
+    assert not validated(replace(later, outcome=Continuous(others)), discovery).left_out
+    with pytest.raises(InputError, match="own_ids"):  # the same people, measured again in another unit
+        validated(replace(later, outcome=Continuous(30 * values + 9 * others)), discovery)
 
 
 @pytest.mark.parametrize("features", [10, 120])

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 from oncosieve.data.arrays import Names, as_names
 from oncosieve.data.labels import bare, is_missing, trimmed
@@ -34,14 +35,14 @@ def read_symbols(grid: Grid, features: Names) -> Names:
     if not found[key]:
         raise InputError(
             f"{grid.path} has none of the features' ids, such as {listed(features[:3])}. Give the annotation table "
-            "of this platform, or remove `annotation`."
+            "of this platform, or remove `annotation`. With several layers, give it by layer, as `features` is."
         )
     others = [name if column != key else "" for column, name in enumerate(grid.header)]
     symbol = 1 - key if width == 2 else symbol_column(others, otherwise=("name", "description"))
     if symbol is None:
         raise InputError(f"{grid.path} has the columns {listed(grid.header)}. Name the one with gene symbols `symbol`.")
     symbols = defaultdict(set)
-    for row in grid.body():
-        if len(cells := row.cells) > max(key, symbol) and not is_missing(cells[symbol]):
+    for cells in chain([grid.header], (row.cells for row in grid.body())):  # a list of pairs may have no header
+        if len(cells) > max(key, symbol) and not is_missing(cells[symbol]):
             symbols[trimmed(cells[key])].add(trimmed(cells[symbol]))
     return as_names(" /// ".join(sorted(symbols.get(feature, ()))) for feature in features)

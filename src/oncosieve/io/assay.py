@@ -9,6 +9,7 @@ from oncosieve.errors import InputError
 _LOG_CEILING, _SURELY_RAW = 30, 100
 _PANEL, _OMICS = 50, 1000  # features: fewer than a panel may be ordinary measurements, each in its own unit
 _ENOUGH_VALUES = 100_000
+_MOST_READS = 1e9
 
 
 def _fault(block: Block, assay: Assay, size: int) -> str | None:
@@ -43,12 +44,25 @@ def _fault(block: Block, assay: Assay, size: int) -> str | None:
     logged = f"{span}, as logarithms do. Give raw values, or declare `assay: log`"
     if assay == "intensity":
         return logged if features >= _PANEL and high < _LOG_CEILING and (low < 0 or not skewed) else None
-    if 2 * len(fractions) > len(positive):  # estimated counts may be fractions, but not small ones only
+    share = len(fractions) / len(positive)
+    if share > 0.5:  # estimated counts may be fractions, but not small ones only
         if high < _LOG_CEILING and (features == size or features >= _PANEL):
             return logged
         if features >= _PANEL and np.allclose(values.sum(axis=0, dtype=np.float64), 1e6, rtol=1e-3):
             return "every sample sums to a million, as TPM and CPM do. Give raw counts, or declare `assay: intensity`"
-    return logged if features >= _OMICS and low > 0 and high < _LOG_CEILING else None
+    if features >= _OMICS and low > 0 and high < _LOG_CEILING:
+        return logged
+    # Estimated counts have zeros or whole numbers, and few values under one read. A model's own features may not.
+    if features == size >= _PANEL:
+        for sign, found in {
+            "it has no zero and few whole numbers": low > 0 and share > 0.85,
+            "many of its values lie between 0 and 1": share > 0.95 and np.mean(positive < 1) > 0.2,
+            "it has zeros and no other small value": low == 0 and positive.min() > _SURELY_RAW,
+            span: high > _MOST_READS,
+        }.items():
+            if found:
+                return f"{sign}, unlike reads. Give raw counts, or declare `assay: intensity`"
+    return None
 
 
 def check_assay(block: Block, assay: Assay, size: int) -> None:

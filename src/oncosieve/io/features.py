@@ -19,7 +19,7 @@ _TALLIES = {
     *("__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"),
     *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),
 }
-_TOTALS = {"total", "totals", "sum", "grand total"}
+_TOTALS = {"total", "totals", "sum", "grand total", "mean", "average"}
 
 
 def _gather(values: Matrix, rows: Ints, columns: Ints) -> Matrix:

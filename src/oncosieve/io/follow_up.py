@@ -62,6 +62,12 @@ def _status(cells: Names, settings: OutcomeSettings, place: str, discovery: bool
             f"{place} has the statuses {listed(undeclared)} beside the declared ones. List each under "
             "`outcome.event_value`, `competing_value` or `censored_value`, or translate it with this cohort's `labels`."
         )
+    # Beside a discovery cohort coded 0 and 1, this would turn every event into a censoring and back.
+    if not discovery and spellings("2", undeclared) and spellings("1", settings.event_value):
+        raise InputError(
+            f"{place} has the status 2, which often marks the event, but `outcome.event_value` is 1. Give this cohort "
+            "`labels: {1: 0, 2: 1}` if 2 is its event, or `labels: {2: 0}` if 2 means censored."
+        )
     return np.array([codes.get(cell, 0) for cell in cells], np.int64)
 
 

@@ -56,7 +56,7 @@ def open_grid(location: str, expected: Set[str], numeric: bool) -> Grid:
         case "text":
             return find_grid(path, partial(read_rows, path), expected, numeric)
         case "workbook":
-            return find_grid(path, worksheet_rows(path, part, expected), expected, numeric)
+            return find_grid(location, worksheet_rows(path, part, expected), expected, numeric)
         case "parquet":
             return ParquetGrid(path)
         case "gct" if numeric:

@@ -147,10 +147,12 @@ def _header_place(rows: list[list[str]], expected: Set[str], numeric: bool) -> i
         first = max(run, key=lambda place: _filled(rows[place]) - sum(map(is_missing, rows[place][1:])), default=first)
     wanted = set(map(folded, expected))
 
-    def merit(place: int) -> tuple[int, bool]:
+    def merit(place: int) -> tuple[int, bool, bool]:
         # Under a table's header, an expected name in the first column is the id of a row.
         names = set(map(folded, rows[place][numeric:]))
-        return len(wanted & names) if place <= first or wordy(place) or names == wanted else 0, place >= first
+        hits = len(wanted & names) if place <= first or wordy(place) or names == wanted else 0
+        # cBioPortal repeats its headings in the comments above them.
+        return hits, place >= first, hits > 0 and not rows[place][0].startswith("#")
 
     best = max(range(min(first + (3 if numeric else LEAST_HEAD_ROWS), len(rows))), key=merit)
     return best if best >= first or wordy(best) or not merit(first)[0] else first

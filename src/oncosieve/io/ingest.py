@@ -16,6 +16,7 @@ from oncosieve.io.assay import check_assay
 from oncosieve.io.clinical import read_covariates, read_roles
 from oncosieve.io.features import read_block
 from oncosieve.io.formats import check_files, open_grid, open_table
+from oncosieve.io.leaks import without_leaks
 from oncosieve.io.outcomes import read_outcome
 from oncosieve.io.sheet import Sheet, read_sheet
 from oncosieve.io.sources import Ingest
@@ -45,6 +46,8 @@ def link_units(samples: int, ties: Sequence[Names]) -> Ints:
 def match_samples(sheet: Sheet, path: str, available: list[str], leave_out: bool, otherwise: str) -> Mask:
     """Which of the sheet's samples a table has. `otherwise` is a further way to do without the rest."""
     own = set(available)
+    if path == sheet.path and own.isdisjoint(sheet.ids):
+        raise InputError(f"{path} has no column of sample ids. Put them first, in a column called `sample`.")
     if sheet.id_name and sheet.id_name in own - sheet.listed:
         raise InputError(f"{sheet.path} starts with the sample {sheet.id_name!r}. Add a header line above it.")
     present = np.array([name in own for name in sheet.ids], bool)
@@ -75,6 +78,9 @@ class _Join:
         for key, layers in {"collapse": set(ingest.collapse), "annotation": set(source.annotation)}.items():
             for layer in layers - {ONLY_LAYER, *ingest.assay}:
                 raise InputError(f"`{key}` must go by the layers of `assay`. {suggest(layer, ingest.assay)}")
+        for key, name in ingest.outcome or ():
+            if key in {"column", "time", "event"} and name and folded(name) in map(folded, ingest.columns.covariates):
+                raise InputError(f"{name!r} is the outcome. Remove it from `columns.covariates`.")
         check_files(source.files, "Correct it under `cohorts`")
         names = [value for key, value in ingest.outcome or () if key != "type"]
         names += [*dict(ingest.columns).values(), *ingest.columns.covariates]
@@ -139,23 +145,6 @@ def read_samples(ingest: Ingest, discovery: bool) -> Cohort:
     return join.cohort()
 
 
-def _without_clinical_columns(block: Block, sheet: Sheet, notes: list[str]) -> Block:
-    """A table may carry the outcome or other columns of the sheet among its features, which would be a leak."""
-    # Where the sheet is the table itself, only the config can say which columns are clinical.
-    itself = 2 * len(sheet.columns.keys() & block.features.tolist()) > len(block.features)
-    columns = {folded(name): cells for name, cells in sheet.columns.items() if name in sheet.asked or not itself}
-    copies = np.zeros(len(block.features), bool)
-    for row, name in enumerate(block.features.tolist()):
-        if (cells := columns.get(name.lower())) is not None:
-            # A gene may share its name with a column, as ESR1 with its status, but is then no function of it.
-            pairs = {pair for pair in zip(cells, block.values[row].tolist(), strict=True) if pair[1] == pair[1]}
-            copies[row] = len(pairs) == len(dict(pairs))
-    if not copies.any():
-        return block
-    notes.append(f"{block.origin}: {listed(block.features[copies])} repeat the sample sheet, and are not features.")
-    return block.take(~copies)
-
-
 def read_cohort(ingest: Ingest, discovery: bool, features: frozenset[str] | None = None) -> Cohort:
     """With all its features, or only with those `features` that stand for the rest in quality control."""
     join, source = _Join(ingest, discovery, features), ingest.source
@@ -181,7 +170,7 @@ def read_cohort(ingest: Ingest, discovery: bool, features: frozenset[str] | None
         if len(block.samples) > len(cohort.samples):
             block = block.take_samples(np.searchsorted(block.samples, cohort.samples))
         if discovery:
-            block = _without_clinical_columns(block, join.sheet, notes)
+            block = without_leaks(block, ingest.assay[layer], join.sheet, cohort.outcome, notes)
         if ingest.check_assay:
             check_assay(block, ingest.assay[layer], len(block.features))
         if path := source.annotation.get(layer, source.annotation.get(ONLY_LAYER)):

@@ -13,25 +13,22 @@ from oncosieve.data.labels import bare, folded, loose
 from oncosieve.errors import InputError, listed, suggest
 from oncosieve.io.annotation import SYMBOLS, symbol_column
 from oncosieve.io.grid import Grid
-from oncosieve.io.identity import ID_HEADINGS
+from oncosieve.io.identity import ID_HEADINGS, PERSON_HEADINGS, ROW_NUMBERS, counts_rows
 from oncosieve.io.numbers import is_number, is_text
+from oncosieve.io.sources import file_and_part
 from oncosieve.io.table import Request
 
 _QUICK_BYTES = 32_000_000
 _MOST_RIVALS = 20
 _NAMING = {*ID_HEADINGS, *SYMBOLS, "name", "iid", "entrez", "entrezid", "entrezgene", "entrezgeneid"}
-_ROW_NUMBERS = {"", "x", "v1", "unnamed0", "index", "idx", "row", "no"}
 # Beside samples, these are not samples, though they may hold numbers.
 _ABOUT_FEATURES = {
     *_NAMING - {"sample", "sampleid"},
     *("description", "length", "genelength"),
     *("chr", "chrom", "chromosome", "start", "end", "strand", "pos", "position", "mz", "rt"),
 }
+_ABOUT_SAMPLES = {*PERSON_HEADINGS, "sample", "sampleid"}
 _PLINK_RAW = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
-
-
-def _counts_rows(cells: list[str]) -> bool:
-    return any(cells == [str(row + start) for row in range(len(cells))] for start in (0, 1))
 
 
 class GridTable:
@@ -65,7 +62,7 @@ class GridTable:
                 return max(found, key=lambda column: (bare(header[column]) in ID_HEADINGS, column))
         elif (first := next(free, None)) is not None:
             cells, second, last = self._column(first), next(free, first), len(header) - 1
-            if bare(header[first]) in _ROW_NUMBERS and _counts_rows(cells):
+            if bare(header[first]) in ROW_NUMBERS and counts_rows(cells):
                 # A column of classes, beside samples that are really called 1, 2 and 3, repeats itself.
                 distinct = 2 * len(set(self._column(second))) > len(cells)
                 return second if distinct and self._may_be_ids(second) else first
@@ -106,6 +103,8 @@ class GridTable:
             near = set(map(loose, known))
             shares = [np.mean([loose(name) in near for name in ids]) for ids in (grid.header, self._column(first))]
             known_across = shares[0] > shares[1]
+            if not any(shares) and len(known) / 2 < len(grid.header) < 2 * len(known):
+                known_across = not any(self._hits(self._rivals(first), known))
         return known_across == bool(request.listed)
 
     @cached_property
@@ -130,15 +129,14 @@ class GridTable:
         ignored = set(map(folded, request.ignore))
         start = self._grid.first_sample or (6 if header[:6] == _PLINK_RAW else 0)
         named = (request.listed if self._in_rows else request.features) or frozenset()
+        descriptive = _ABOUT_FEATURES if self._in_rows else _ABOUT_SAMPLES
         measured, wordy = [], []
         for column, name in enumerate(header[start:], start):
             if column == self._id or (ignored and folded(name) in ignored):
                 continue
             if name in named or self._grid.first_sample:
                 measured.append(column)
-            elif (bare(name) in _ROW_NUMBERS and column < self._id) or (
-                self._in_rows and bare(name) in _ABOUT_FEATURES
-            ):
+            elif bare(name) in descriptive or (column < self._id and bare(name) in ROW_NUMBERS):
                 continue
             elif self._is_text(column) or not (name or any(self._column(column))):
                 wordy.append(column)
@@ -149,7 +147,7 @@ class GridTable:
     def samples(self, quickly: bool = False) -> list[str] | None:
         if self._in_rows:
             return [self._grid.header[column] for column in self._kinds[0]]
-        if quickly and Path(self.path).stat().st_size > _QUICK_BYTES:
+        if quickly and Path(file_and_part(self.path)[0]).stat().st_size > _QUICK_BYTES:
             return None
         return self._row_ids
 

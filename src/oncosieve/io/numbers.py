@@ -10,7 +10,8 @@ import numpy as np
 from oncosieve.data.arrays import Floats, Matrix
 from oncosieve.data.labels import MISSING, folded
 
-_MISSING = MISSING | {"-", "\u2013", "\u2014", "none", "-nan"}  # among numbers, these cannot be labels
+# Among numbers, these cannot be labels.
+_MISSING = MISSING | {"-", "\u2013", "\u2014", "none", "-nan", "unknown", "not reported", "not applicable"}
 _COMMON_MISSING = sorted({spell(word) for word in _MISSING for spell in (str.lower, str.upper, str.title)})
 # Digits may be grouped in threes by the other mark, by spaces or by apostrophes.
 _GROUPERS = {".": ", '\u2019\xa0\u202f", ",": ". '\u2019\xa0\u202f"}

@@ -99,9 +99,10 @@ def _binary(cells: Names, present: list[str], settings: OutcomeSettings, place: 
         raise InputError(f"`outcome` calls {listed(both)} both positive and negative. Keep it on one side.")
     others = [label for label in present if label not in positives + negatives]
     if len(others) > (0 if settings.negative else 1):
+        fix = "use `type: multiclass`" if discovery else "translate them to the study's with this cohort's `labels`"
         raise InputError(
-            f"{place} has the classes {listed(present)}, but the outcome is binary. Leave some out with `where`, "
-            "list the negative ones in `outcome.negative`, or use `type: multiclass`."
+            f"{place} has the classes {listed(present)}, but the outcome is binary, with {listed(settings.positive)} "
+            f"as positive. Leave some out with `where`, list the negative ones in `outcome.negative`, or {fix}."
         )
 
     def name(found: list[str], wanted: tuple[str, ...], otherwise: str) -> str:

@@ -13,7 +13,7 @@ from oncosieve.io.formats import format_of, open_grid, open_table
 from oncosieve.io.gct import cls_columns
 from oncosieve.io.geo import geo_columns
 from oncosieve.io.h5ad import h5ad_columns
-from oncosieve.io.identity import repeated
+from oncosieve.io.identity import PERSON_HEADINGS, ROW_NUMBERS, counts_rows, repeated
 from oncosieve.io.numbers import BadCell, NumberStyle, is_text
 from oncosieve.io.plink import fam_columns
 from oncosieve.io.sources import CohortSource, file_and_part, plink_files
@@ -100,7 +100,13 @@ def _from_table(location: str, expected: Set[str]) -> Sheet:
         )
     sheet = _sheet(grid.path, zip((grid.header[at] for at in places), zip(*rows, strict=True), strict=False))
     # The first column holds the ids, unless another is named for them and could be them.
-    names = [name for name, cells in sheet.columns.items() if bare(name) in _ID_NAMES and not repeated(cells)]
+    numbered = bare(sheet.id_name) in ROW_NUMBERS and counts_rows(sheet.ids.tolist())  # as R and pandas write
+    names = [
+        name
+        for headings in (_ID_NAMES, PERSON_HEADINGS if numbered else ())
+        for name, cells in sheet.columns.items()
+        if bare(name) in headings and not repeated(cells)
+    ]
     name = names[0] if names and bare(sheet.id_name) not in _ID_NAMES else sheet.id_name
     return replace(sheet, id_name=name, semicolons=row.separator == ";", notes=tuple(grid.notes))
 

@@ -52,7 +52,7 @@ class CohortSource(Settings):
     where: dict[Text, Texts] = {}  # noqa: RUF012 (pydantic copies defaults)
     """Keep the sheet's rows that have one of the given values in each of these columns."""
     id: Text | None = None
-    """The sheet's column of sample ids. By default, the first."""
+    """The sheet's column of sample ids. By default, the one named so, or else the first."""
     labels: dict[Text, Text] = {}  # noqa: RUF012
     """From this sheet's names for the classes to the study's."""
     rename: dict[Text, Text] = {}  # noqa: RUF012

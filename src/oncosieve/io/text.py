@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import lzma
+import re
 from collections.abc import Iterator
 from io import IncrementalNewlineDecoder
 from pathlib import Path
@@ -14,6 +15,7 @@ from oncosieve.io import limits
 
 _BLOCK_BYTES = 1 << 16
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp932", "gb18030", "cp949", "cp950"]
 
 
 def _blocks(path: str) -> Iterator[bytes]:
@@ -34,13 +36,16 @@ def _blocks(path: str) -> Iterator[bytes]:
 def _encoding(block: bytes, path: str) -> str:
     from charset_normalizer import from_bytes
 
-    # A few accents among numbers cannot tell one code page from the next, and ids must read alike in every file.
-    matches = from_bytes(block, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False)
-    possible = {name for match in matches for name in match.could_be_from_charset}
-    for name in ("utf_8", "utf_16", "cp1252"):
-        if name in possible:
-            return name
-    raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as a table in UTF-8.")
+    # Only whole words can tell one code page from the next. A few accents among numbers are taken to be Western.
+    if b"\0" not in block and any(len(set(run)) > 2 for run in re.findall(rb"[\x80-\xff]{4,}", block)):
+        sample, pages = b" ".join(re.findall(rb"[\x80-\xff][0-9@-\xff]*", block)), ["utf_8", *_OTHER_SCRIPTS]
+    else:
+        sample, pages = block, ["utf_8", "utf_16", "cp1252"]
+    matches = from_bytes(sample, cp_isolation=pages, threshold=100, preemptive_behaviour=False)
+    possible = [name for match in matches for name in match.could_be_from_charset]
+    if not possible:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or a Windows code page. Save it as a table in UTF-8.")
+    return min(possible, key=lambda name: not name.startswith("utf"))
 
 
 def read_lines(path: str) -> Iterator[tuple[int, str]]:

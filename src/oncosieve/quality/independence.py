@@ -12,6 +12,7 @@ import numpy as np
 
 from oncosieve.data.arrays import Names, as_names
 from oncosieve.data.block import Assay
+from oncosieve.data.classes import Classes
 from oncosieve.data.cohort import Cohort
 from oncosieve.data.labels import folded, is_missing
 from oncosieve.data.outcome import Outcome
@@ -29,6 +30,7 @@ SAME_AS_LEFT_OUT = "same patient or profile as another left out"
 OVERLAPS = (SAME_PROFILE, SAME_SAMPLE, SAME_PATIENT, SAME_AS_LEFT_OUT)
 # Two cohorts that both count from 1 share nearly all the ids of the smaller.
 SHARE_OF_POSITIONS = 0.8
+LEAST_TO_COMPARE, MOST_RELABELLED, LEAST_CORRELATION = 10, 0.2, 0.4
 
 
 class Twin(NamedTuple):
@@ -81,6 +83,8 @@ def independent_validation(
         in_doubt = bool(unexplained) and not (one_table and reason == SAME_SAMPLE)
         if in_doubt and name in settings.own_ids:
             sentences.append(f"It repeats {found}, which `quality.own_ids` says are other people.")
+        elif in_doubt and reason == SAME_SAMPLE and _other_outcomes(cohort, discovery, unexplained):
+            sentences.append(f"It repeats {found} with unrelated outcomes, so they are taken to be other people.")
         elif in_doubt and len(unexplained) >= SHARE_OF_POSITIONS * min(len(set(ours)), len(set(theirs))):
             raise InputError(
                 f"{cohort.origin}: the validation cohort {name!r} repeats {found}, and the profiles do not show that "
@@ -143,6 +147,20 @@ def _ids(cohort: Cohort, discovery: Cohort) -> Iterator[tuple[str, str, Names, N
     yield SAME_SAMPLE, "sample", cohort.samples, discovery.samples
     for ours, theirs in zip(_patients(cohort), _patients(discovery), strict=False):
         yield SAME_PATIENT, "patient", ours, as_names(patient for patient in theirs if not is_missing(patient))
+
+
+def _other_outcomes(cohort: Cohort, discovery: Cohort, ids: list[str]) -> bool:
+    """Whether shared ids are plainly positions. One person keeps a class, and much the same time or value."""
+    if len(ids) < max(LEAST_TO_COMPARE, SHARE_OF_POSITIONS * min(len(cohort.samples), len(discovery.samples))):
+        return False
+    columns = []
+    for each in cohort, discovery:
+        first, *_ = each.outcome.as_seen_by(discovery.outcome.response, each.origin).columns().values()
+        columns.append(list(map(dict(zip(each.samples, first, strict=True)).get, ids)))
+    ours, theirs = np.array(columns)
+    if isinstance(discovery.outcome, Classes):
+        return bool(MOST_RELABELLED < np.mean(ours != theirs) < 1)
+    return bool(np.ptp(ours) and np.ptp(theirs) and abs(np.corrcoef(ours, theirs)[0, 1]) < LEAST_CORRELATION)
 
 
 def _check_spelling(ours: Names, theirs: Names, place: str) -> None:

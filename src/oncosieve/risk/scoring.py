@@ -52,6 +52,10 @@ def _read_layer(model: Model, inputs: Inputs, layer: str, path: str, sheet: Shee
     if sheet:
         match_samples(sheet, table.path, table.samples() or [], False, "or remove those rows")
     if needed is None:
+        if not sheet:
+            _tell(
+                [f"The model needs no feature, so the columns of {path} are taken for samples. If not, use --samples."]
+            )
         return block
     if absent := sorted(set(needed) - set(table.features)):
         raise InputError(
