@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oncosieve.data.arrays import as_names
-from oncosieve.io.results import read_table, stack, write_table
+from oncosieve.io.results import read_table, stack, with_symbols, write_table
 
 
 @given(st.lists(st.text("=+-@'\"\t\n\r 1aNé.", max_size=6), min_size=1, max_size=6))
@@ -22,3 +22,10 @@ def test_stacking_spreads_single_values_and_leaves_absent_columns_empty():
     table = stack([{"model": "a", "score": np.array([1.0, 2.0])}, {"model": "b", "score": 3.0, "lower": 0.5}])
     assert table["model"].tolist() == ["a", "a", "b"]
     np.testing.assert_equal(table["lower"], [np.nan, np.nan, 0.5])
+
+
+def test_symbols_follow_each_column_of_features():
+    table = {"feature": as_names(["a", "b"]), "partner": as_names(["b", "a"])}
+    found = with_symbols(table, {"a": "TP53"})
+    assert (found["symbol"].tolist(), found["partner_symbol"].tolist()) == (["TP53", ""], ["", "TP53"])
+    assert list(with_symbols(table, {})) == ["feature", "partner"]

@@ -1,4 +1,5 @@
-from oncosieve.io.results import read_table, write_table
+from oncosieve.data.stacking import symbols_of
+from oncosieve.io.results import read_table, with_symbols, write_table
 from oncosieve.io.store import load_cohort
 from oncosieve.jobs import logged
 from oncosieve.risk.markers import regressograms, shrunken_effects
@@ -6,5 +7,6 @@ from oncosieve.risk.markers import regressograms, shrunken_effects
 with logged(snakemake.log[0]):
     screen, cohort = read_table(snakemake.input.screen), load_cohort(snakemake.input.cohort)
     adaptive = snakemake.params.settings["regressogram"] == "adaptive"
-    write_table(shrunken_effects(screen, cohort), snakemake.output.effects)
-    write_table(regressograms(screen, cohort, adaptive), snakemake.output.regressograms)
+    symbols = symbols_of(cohort.blocks)
+    write_table(with_symbols(shrunken_effects(screen, cohort), symbols), snakemake.output.effects)
+    write_table(with_symbols(regressograms(screen, cohort, adaptive), symbols), snakemake.output.regressograms)

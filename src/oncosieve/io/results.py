@@ -42,6 +42,15 @@ def _blank(part: Table, kind: np.dtype[Any]) -> NDArray[Any]:
     return np.full(rows, "", object) if kind.kind == "O" else np.full(rows, np.nan)
 
 
+def with_symbols(table: Table, symbols: Mapping[str, str]) -> Table:
+    """With a column of gene symbols for each column of features, if any symbol is known."""
+    named = [name for name in table if symbols and re.fullmatch(r"feature(_\d+)?|partner", name)]
+    return table | {
+        "symbol" if name == "feature" else f"{name}_symbol": as_names(symbols.get(each, "") for each in table[name])
+        for name in named
+    }
+
+
 def where(table: Table, **wanted: str) -> Table:
     """The rows with these values."""
     rows = np.logical_and.reduce([table[name] == value for name, value in wanted.items()])

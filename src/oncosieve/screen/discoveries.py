@@ -65,7 +65,8 @@ def _corrected(stages: list[Columns], alphas: Floats, prefix: str = "") -> Colum
 def discoveries(table: Columns, fdr: float, signed: bool) -> Columns:
     """The features with q at most `fdr`. `alpha` is the p-value that each had to reach."""
     passed = table["q_value"] <= fdr
-    found, weights = rows_of({name: table[name] for name in FIRST_COLUMNS}, passed), table.get("weight", 1 + 0 * passed)
+    found = rows_of({name: table[name] for name in (*FIRST_COLUMNS, "symbol") if name in table}, passed)
+    weights = table.get("weight", 1 + 0 * passed)
     scaled, bar = table["p_value"] / np.maximum(weights, 1e-300), 0.0
     if passed.any():  # a q-value is proportional to the p-value at the last discovery
         last = np.flatnonzero(passed)[scaled[passed].argmax()]
@@ -88,4 +89,5 @@ def replication(found: Columns, again: Columns, fdr: float, signed: bool) -> Col
     )
     table = {"feature": found["feature"], "result": verdicts.astype(object), "discovery_effect": found["effect"]}
     table |= {name: again[name] for name in ("effect", "se", "p_value")} | {"q_value": q_values}
+    table |= {"symbol": found["symbol"]} if "symbol" in found else {}
     return table | (_corrected([found, again], found["alpha"], "pooled_") if signed else {})
