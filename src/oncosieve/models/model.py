@@ -48,7 +48,7 @@ class Model:
         parts = [np.empty((0, len(next(iter(blocks.values())).samples)), np.float32)]
         for layer, features in self.inputs.items():
             block = blocks[layer].select(features)
-            parts.append(self.chains[layer].transform(block).values)
+            parts.append(self.chains[layer].transform(block, self.predictor.takes_gaps).values)
         return np.vstack(parts)
 
     def unscorable(self, blocks: Mapping[str, Block]) -> Mask:

@@ -47,7 +47,11 @@ class Recipe(Settings):
 
     def _chains(self, cohort: Cohort) -> dict[str, Chain]:
         return {
-            layer: Chain(steps if layer == COVARIATES else steps + self.learner.steps, cohort.blocks[layer])
+            layer: Chain(
+                steps if layer == COVARIATES else steps + self.learner.steps,
+                cohort.blocks[layer],
+                self.learner.takes_gaps,
+            )
             for layer, steps in self.normalize.items()
         }
 
@@ -87,6 +91,7 @@ class Recipe(Settings):
         choices = tune(learner, sweep, fits.searches, outcome)
 
         for resample, search, choice in zip(resamples, fits.searches, choices, strict=True):
+            details = sweep.details(choice.level) if for_new_samples else {}  # first: it may add to the signature
             calibration = choice.calibration
             rows, predictor = choice.fitted() if calibration.slope else constant(calibration.offsets)
             fitted, start = {}, 0
@@ -100,7 +105,7 @@ class Recipe(Settings):
                 "curve": search.curve,
                 "inner_deviance": choice.deviance,
                 "degrees_of_freedom": choice.degrees_of_freedom,
-                "details": sweep.details(choice.level) if for_new_samples else {},
+                "details": details,
             }
             # An empty model gives everyone one score, which its inner fits only scatter about.
             honest = choice.held_out_scores if len(rows) else choice.own_scores

@@ -24,10 +24,10 @@ class FittedChain:
         """Every feature that a new sample must have."""
         return self.steps[0].features if self.steps else self.outputs
 
-    def __call__(self, block: Block, keep_gaps: bool = False) -> Block:
+    def __call__(self, block: Block) -> Block:
         """Transform new samples, in order to score them."""
         self.check(block)
-        return self.transform(block, keep_gaps)
+        return self.transform(block)
 
     def check(self, block: Block) -> None:
         if (empty := self.unscorable(block)).any():
