@@ -24,7 +24,6 @@ if isinstance(study, Study):
     wildcard_constraints:
         model=one_of(RECIPES),
         cohort=one_of(study.cohorts.validation),
-        repeats=r"\d+-\d+",
 
     include: "workflow/rules/ingest.smk"
     include: "workflow/rules/normalize.smk"

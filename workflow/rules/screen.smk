@@ -1,12 +1,5 @@
 from oncosieve.digest import source_digest
-from oncosieve.study.screen_plan import Plan, check_screen, list_files, permutation_batches, stamps
-
-if workflow.is_main_process:
-    try:
-        check_screen(study)
-    except InputError as error:
-        print(f"Error: {error}", file=sys.stderr, flush=True)
-        raise SystemExit(1) from None
+from oncosieve.study.screen_plan import Plan, list_files, permutation_batches, stamps
 
 SCREEN = study.screen
 SCREEN_PLAN = Plan.of(study).plain()

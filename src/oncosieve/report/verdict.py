@@ -54,10 +54,9 @@ def _validation(results: Results) -> list[tuple[str, str]]:
         return [
             (
                 f"Validation: {name}",
-                f"On {counted(len(cohort.samples), 'new sample')}, {view.performance(name)} This cohort has "
-                f"{Looks.at(results, name)}.",
+                f"On {_scored(results, name)}, {view.performance(name)} This cohort has {Looks.at(results, name)}.",
             )
-            for name, cohort in cohorts.items()
+            for name in cohorts
         ]
     metric = view.outcome.metrics[0]
     figures = (
@@ -66,6 +65,12 @@ def _validation(results: Results) -> list[tuple[str, str]]:
         for name in cohorts
     )
     return [("Validation", f"{title(metric)} was {'; '.join(figures)}.")]
+
+
+def _scored(results: Results, cohort: str) -> str:
+    row = where(results.table("validation/summary.tsv"), cohort=cohort, model=SELECTED)
+    unscored = int(row["unscored"][0])
+    return counted(int(row["n"][0]), "new sample") + f" ({unscored:,} more had too many gaps to score)" * bool(unscored)
 
 
 def _calibration(results: Results) -> str:
@@ -160,7 +165,7 @@ def _evidence(results: Results) -> tuple[Tone, str]:
 
 def _screen(results: Results) -> str:
     fdr, q_values = results.study.screen.fdr, results.table("screen/features.tsv")["q_value"]
+    rate = "family-wise error" if results.study.screen.adjustment in ("holm", "bonferroni") else "false discovery"
     return (
-        f"{(q_values <= fdr).sum():,} of {counted(len(q_values), 'feature')} passed at a false discovery rate of "
-        f"{100 * fdr:g}%."
+        f"{(q_values <= fdr).sum():,} of {counted(len(q_values), 'feature')} passed at a {rate} rate of {100 * fdr:g}%."
     )

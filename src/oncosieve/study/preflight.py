@@ -9,6 +9,7 @@ from oncosieve.io.ingest import read_samples
 from oncosieve.quality.confounding import check_batches
 from oncosieve.quality.sufficiency import check_size
 from oncosieve.study.config import BaseStudy, Study
+from oncosieve.study.screen_plan import check_screen
 
 
 def check_inputs(study: BaseStudy) -> None:
@@ -16,6 +17,7 @@ def check_inputs(study: BaseStudy) -> None:
         _check_design(study, study.design)
     if isinstance(study, Study):
         _check_cohorts(study)
+        check_screen(study)
 
 
 def _check_design(study: BaseStudy, design: DesignSettings) -> None:
