@@ -41,6 +41,8 @@ def _heat_map(results: Results, names: list[str]) -> Picture:
     row_of = {name: row for row, name in enumerate(model.features)}
     everything = model.normalize(cohort.blocks)
     values = everything[[row_of[name] for name in names]].astype(np.float64)
+    # A tree with surrogates keeps its gaps. They are drawn at the mean.
+    values = np.where(np.isnan(values), np.nanmean(values, axis=1, keepdims=True), values)
     values = (values - values.mean(axis=1, keepdims=True)) / np.maximum(values.std(axis=1, keepdims=True), 1e-30)
     strata, labels = cohort.outcome.strata, cohort.outcome.strata_names
     columns = np.lexsort((model.predict_normalized(everything).score, strata))
