@@ -1,0 +1,81 @@
+"""Logic regression's search, from measurements to rules."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oncosieve.data.arrays import Floats, Ints, Mask
+from oncosieve.fitting.likelihood import Likelihood
+from oncosieve.fitting.newton import Mode
+
+BYTE_BITS = ((np.arange(256) >> np.arange(8)[:, None]) & 1).astype(np.float64)
+
+
+class Literals(NamedTuple):
+    """Conditions: a feature is above its cut, or is not."""
+
+    features: Ints
+    cuts: Floats
+    above: Mask
+
+    def truths(self, values: np.ndarray) -> Mask:
+        return np.asarray((values[self.features] > self.cuts[:, None]) == self.above[:, None])
+
+
+def binary_predictors(values: Floats) -> Literals:
+    """Two for each feature, each with its complement: dominant and recessive for a SNP, and otherwise the tertiles."""
+    ordered, count = np.sort(values, axis=1), values.shape[1]
+    low, high = ordered[:, :1], ordered[:, -1:]
+    cuts = ordered[:, [(count - 1) // 3, 2 * (count - 1) // 3]]
+    # With few distinct values, tertiles could miss one: cut above the lowest and below the highest.
+    few = (np.diff(ordered, axis=1) > 0).sum(axis=1) <= 2
+    cuts[few] = np.hstack([low, np.where(ordered < high, ordered, low).max(axis=1, keepdims=True)])[few]
+    following = [np.where(ordered > cut[:, None], ordered, high).min(axis=1) for cut in cuts.T]
+    cuts = (cuts + np.transpose(following)) / 2
+    # A genotype that was filled in with the mean goes with the nearest call.
+    cuts[(low[:, 0] >= 0) & (high[:, 0] <= 2) & ((ordered % 1 == 0).mean(axis=1) > 0.7)] = 0.5, 1.5
+    useful = (low <= cuts) & (cuts < high)
+    useful[:, 1] &= cuts[:, 1] > cuts[:, 0]
+    return Literals(useful.nonzero()[0].repeat(2), cuts[useful].repeat(2), np.tile([True, False], useful.sum()))
+
+
+def packed(truths: Mask) -> np.ndarray:
+    padded = np.pad(truths, ((0, 0), (0, -truths.shape[1] % 64)))
+    return np.ascontiguousarray(np.packbits(padded, axis=1, bitorder="little")).view(np.uint64)
+
+
+class LogicSearch:
+    """Trees are judged by their score statistic against `null`, the model of the covariates alone.
+
+    That ranks them as the residual sum of squares does, and for classes without covariates it is Pearson's chi-square.
+    """
+
+    def __init__(self, likelihood: Likelihood, null: Mode, least: int) -> None:
+        outputs, weights = np.arange(len(null.residuals)), likelihood.weights
+        # The outputs share one curvature, and the residuals of each are scaled to it.
+        own = np.maximum(null.curvature.blocks[outputs, outputs], 1e-9 * weights)
+        curvatures, columns = own.mean(axis=0), null.design[null.outputs == 0]
+        sizes, axes = np.linalg.eigh(columns * curvatures @ columns.T)
+        seen = sizes > 1e-9 * sizes[-1]
+        columns = (axes[:, seen] / np.sqrt(sizes[seen])).T @ columns
+        spreads = own.sum(axis=1)
+        if likelihood.is_shift_invariant:  # Pearson divides by the expected count
+            spreads = np.maximum(likelihood.outcome.loss_data @ weights, 1e-9)
+        residuals = null.residuals * np.sqrt(curvatures.sum() / spreads)[:, None]
+        residuals -= residuals @ columns.T @ (columns * curvatures)
+        self._rows = np.vstack([weights, curvatures, columns * curvatures, residuals])
+        self._first_residual, self._counts = 2 + len(columns), np.array([least, int(weights.sum()) - least])
+
+    def run(self, literals: np.ndarray, trees: int, leaves: int, steps: int, seed: int) -> tuple[float, list[Ints]]:
+        """The best statistic, and the trees in postfix order. With no steps, the search is greedy."""
+        from oncosieve.core.logic import search_trees
+
+        if not leaves or not len(literals):
+            return 0.0, []
+        rows = np.pad(self._rows, ((0, 0), (0, -self._rows.shape[1] % 64)))
+        tables = rows.reshape(len(rows), -1, 8) @ BYTE_BITS
+        best, lengths = np.zeros((trees, 2 * leaves - 1), np.int64), np.zeros(trees, np.int64)
+        statistic = search_trees(
+            literals, tables, self._first_residual, self._counts, leaves, steps, seed, best, lengths
+        )
+        return statistic, [tree[:length] for tree, length in zip(best, lengths, strict=True) if length]

@@ -1,0 +1,112 @@
+"""Newton's method where each coefficient belongs to one output and has a quadratic penalty of its own."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oncosieve.data.arrays import Floats, Ints, Mask
+from oncosieve.fitting.likelihood import Curvature, Likelihood
+
+MOST_STEPS, LEAST_GAIN = 60, 1e-6
+FLAT = 1e-10
+"""Per sample: the penalty that settles what the likelihood cannot see, such as a Cox model's intercept."""
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    design: Floats
+    """Coefficients x samples."""
+    outputs: Ints
+    precisions: Floats
+    coefficients: Floats
+    loss: float
+    residuals: Floats
+    curvature: Curvature
+    information: Floats
+    """Of the likelihood alone."""
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """For least squares, in units of the residual variance."""
+        return np.asarray(np.linalg.inv(self.information + np.diag(self.precisions)))
+
+    @property
+    def objective(self) -> float:
+        return self.loss + float(self.precisions @ self.coefficients**2) / 2
+
+
+def prior_precision(likelihood: Likelihood, prior_sd: float) -> float:
+    """Of a standardised term. Least squares always has a minimum, and needs none."""
+    return 0.0 if likelihood.is_quadratic else prior_sd**-2
+
+
+def find_mode(
+    likelihood: Likelihood, design: Floats, outputs: Ints, precisions: Floats, start: Floats, slots: int = 1
+) -> Mode:
+    """`slots` is the number of scores that the likelihood takes for each output of the outcome."""
+    precisions = precisions + FLAT * likelihood.weights.sum()
+    membership = np.equal.outer(np.arange(likelihood.outcome.outputs * slots), outputs)
+
+    def evaluate(point: Floats) -> tuple[Floats, float, float]:
+        scores = membership * point @ design
+        loss = likelihood.loss(scores)
+        return scores, loss, loss + float(precisions @ point**2) / 2
+
+    point, (scores, loss, objective) = start, evaluate(start)
+    for count in range(MOST_STEPS):
+        residuals, curvature = likelihood.derivatives(scores)
+        if count and likelihood.is_quadratic:
+            break
+        information = _information(curvature, design, outputs, membership)
+        pull = (residuals @ design.T)[outputs, np.arange(len(outputs))] - precisions * point
+        step = np.linalg.solve(information + np.diag(precisions), pull)
+        if step @ pull < LEAST_GAIN and not likelihood.is_quadratic:
+            break
+        for _ in range(40):
+            if (trial := evaluate(point + step))[2] <= objective:
+                point, (scores, loss, objective) = point + step, trial
+                break
+            step /= 2
+        else:
+            break
+    return Mode(design, outputs, precisions, point, loss, residuals, curvature, information)
+
+
+def _information(curvature: Curvature, design: Floats, outputs: Ints, membership: Mask) -> Floats:
+    if len(membership) == 1:
+        return curvature.between(design, design).reshape(len(design), -1)
+    information = np.empty((len(design), len(design)))
+    for output in set(outputs.tolist()):
+        own = membership[output]
+        information[own] = design[own] @ (design * curvature.blocks[output, outputs]).T
+        if curvature.couplings:
+            means = curvature.couplings[output](design[own])
+            information[np.ix_(own, own)] -= means @ means.T
+    return information
+
+
+def null_start(likelihood: Likelihood, terms: int) -> Floats:
+    """For terms that each enter every output, the constant first."""
+    start = np.zeros((terms, likelihood.outcome.outputs))
+    start[0] = likelihood.null_scores()
+    return start.ravel()
+
+
+def in_every_output(likelihood: Likelihood, columns: Floats, precisions: Floats, start: Floats | None = None) -> Mode:
+    """The first column is the constant. Coefficients run over the outputs within each column."""
+    count = likelihood.outcome.outputs
+    start = null_start(likelihood, len(columns)) if start is None else start
+    outputs = np.tile(np.arange(count), len(columns))
+    return find_mode(likelihood, columns.repeat(count, axis=0), outputs, precisions.repeat(count), start)
+
+
+def standardised(columns: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """Also the centres and the inverse scales. A constant column becomes zero."""
+    shares = weights / weights.sum()
+    centres = columns @ shares
+    centred = columns - centres[:, None]
+    variances = centred**2 @ shares
+    varies = variances > 1e-14 * centres**2
+    inverse_scales = varies / np.sqrt(np.where(varies, variances, 1))
+    return centred * inverse_scales[:, None], centres, inverse_scales
