@@ -211,7 +211,9 @@ class HierarchicalSearch(BasisSearch):
         self._known_supports: dict[Term, list[Term]] = {}
 
     def _origins(self) -> Floats:
-        return np.asarray(np.median(self.values, axis=1))
+        low, high = self.values.min(axis=1), self.values.max(axis=1)
+        two_valued = ((self.values == low[:, None]) | (self.values == high[:, None])).all(axis=1)
+        return np.where(two_valued, low, np.median(self.values, axis=1))
 
     def _supports(self, term: Term) -> list[Term]:
         if term not in self._known_supports:

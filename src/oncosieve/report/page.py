@@ -21,6 +21,7 @@ from oncosieve.report import (
     screen,
     screen_follow_up,
     signature,
+    splines,
     trees,
 )
 from oncosieve.report.canvas import house_style
@@ -36,6 +37,7 @@ SECTIONS = (
     performance.risk_section,
     estimators.section,
     signature.section,
+    splines.section,
     paths.section,
     trees.section,
     performance.validation_section,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from oncosieve.data.arrays import Mask, Matrix
+from oncosieve.data.cohort import COVARIATES
 from oncosieve.fitting.basis import Factor
 from oncosieve.models.splines.gam import Curves
 from oncosieve.models.splines.products import Hazards, Products
@@ -27,8 +28,9 @@ def section(results: Results) -> Section | None:
             continue
         model = results.models[name]
         text = f"“{name}” uses {counted(len(model.features), 'feature')}."
-        if not len(model.features):
-            text = f"“{name}” is the null model: no feature improved it."
+        if not any(len(chain.outputs) for layer, chain in model.chains.items() if layer != COVARIATES):
+            kept = "on the covariates" if len(model.features) else "it"
+            text = f"“{name}” is the null model: no feature improved {kept}."
         if model.training["details"]["screened"]:
             text += f" It was given only the {learner.top:,} features that a screen ranked highest; the screen was "
             text += "repeated inside every training set, so the estimates of risk allow for it."
@@ -126,7 +128,7 @@ def _rules(shown: Shown, predictor: Rules, results: Results) -> Parts:
         for text, true, own in zip(expressions(predictor, conditions), truths, effects, strict=True)
     ]
     caption = (
-        f"The {counted(len(rows), 'rule')} of “{shown.name}”, on normalized values, in the discovery samples. A rule "
+        f"The rule{'s' * (len(rows) > 1)} of “{shown.name}”, on normalized values, in the discovery samples. A rule "
         "was picked for its contrast in these samples, so the contrast will be smaller in new ones."
     )
     yield Grid(["Rule", "Where true", "Where false", "True for", *shown.outputs], rows, caption, text_columns=3)

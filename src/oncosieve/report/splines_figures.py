@@ -131,11 +131,11 @@ def hazards(shown: Shown, predictor: Hazards) -> Picture:
     for axes, row in zip(panels, rows, strict=True):
         levels = np.unique(np.quantile(shown.values[row], [0.1, 0.5, 0.9], method="nearest"))
         for index, curve in enumerate(predictor.hazards(shown.varying({row: levels}), times).T):
-            axes.plot(times, curve, color=colour(index), linewidth=1.3, label=f"{levels[index]:.3g}")
-        axes.set(xlabel="Time", yscale="log")
+            axes.plot(times, np.log10(curve), color=colour(index), linewidth=1.3, label=f"{levels[index]:.3g}")
+        axes.set(xlabel="Time")
         axes.set_title(short(shown.labels[row]), fontsize=9)
         axes.legend(fontsize=7, handlelength=1)
-    panels[0].set_ylabel("Hazard")
+    panels[0].set_ylabel("log₁₀ hazard")
     caption = (
         f"Hazard functions of “{shown.name}” at a feature's 10th, 50th and 90th percentiles, with the others at their "
         "medians. Parallel curves are proportional hazards. Steps come from the transformation of time."

@@ -283,3 +283,34 @@ def test_prim_finds_a_planted_box_of_the_size_asked_for():
     assert {"g0001", "g0006"} <= set(model.features)
     assert 0.2 <= inside.mean() < 0.24
     assert np.mean(inside == box) > 0.96
+
+
+def test_hare_gives_the_incidence_of_competing_causes_after_delayed_entry():
+    random = np.random.default_rng(5)
+    x, entry = random.integers(0, 2, (1, 3000)).astype(float), random.uniform(0, 0.5, 3000)
+    rates = np.array([0.5 + x[0], np.full(3000, 0.5)])
+    times = entry + random.exponential(1 / rates)
+    outcome = Survival(times.min(axis=0), 1 + times.argmin(axis=0), entry, causes=2)
+    _, _, predictor, _ = fit({"method": "hare", "tuning": "penalty"}, x, outcome)
+    free = np.exp(-np.array([1.0, 2.0]))
+    expected = [free, np.array([0.5, 0.75]) * (1 - free)]
+    np.testing.assert_allclose(predictor.curves(np.array([[0, 1]], np.float32), (1.0,))[:, 0], expected, atol=0.04)
+
+
+@pytest.mark.parametrize("method", ["mars", "polyclass", "hare", "gam", "logic", "prim"])
+def test_awkward_training_sets_give_finite_scores(method):
+    random = np.random.default_rng(6)
+    x, settings = random.normal(size=(4, 24)), {"method": method} | ({"iterations": 500} if method == "logic" else {})
+    no_entry, weights = np.full(24, -np.inf), random.integers(0, 3, 24)
+    outcomes = [
+        classes_of(x[0] > 0),  # separated
+        classes_of(np.where(weights > 0, np.arange(24) % 2, 2)),  # a class that training never saw
+        Continuous(np.full(24, 3.0)),
+        Count(np.zeros(24), exposure=np.ones(24)),
+        Survival(np.arange(24.0) // 8, np.ones(24, int), no_entry),  # ties, some at time 0
+        Survival(np.arange(24.0), np.zeros(24, int), no_entry, causes=2),
+    ]
+    for outcome, (values, covariates) in product(outcomes, [(x, 1), (x[:2], 2), (0 * x, 0)]):
+        if outcome.kind in parse_learner(settings).outcomes:
+            scores, _, predictor, _ = fit(settings, values, outcome, 2 * (method != "gam"), covariates, weights)
+            assert np.isfinite(scores).all() and np.isfinite(predictor.influence()).all()
