@@ -8,7 +8,7 @@ from oncosieve.data.arrays import Floats, Ints, Mask, chunks
 from oncosieve.fitting.likelihood import Likelihood
 from oncosieve.fitting.newton import Mode
 
-LEADERS = 40
+LEADERS, MANY = 40, 200
 BYTE_BITS = ((np.arange(256) >> np.arange(8)[:, None]) & 1).astype(np.float64)
 
 
@@ -76,14 +76,14 @@ class LogicSearch:
         rows = np.pad(self._rows, ((0, 0), (0, -self._rows.shape[1] % 64)))
         tables = rows.reshape(len(rows), -1, 8) @ BYTE_BITS
         best, lengths = np.zeros((trees, 2 * leaves - 1), np.int64), np.zeros(trees, np.int64)
-        pool = self._pool(literals) if steps else np.arange(len(literals))
+        pool = self._pool(literals) if steps and len(literals) > MANY else np.arange(len(literals))
         limits = self._first_residual, self._counts, leaves, steps
         statistic = search_trees(literals[pool], tables, *limits, seed, best, lengths)
         best[best >= 0] = pool[best[best >= 0]]
         return statistic, [tree[:length] for tree, length in zip(best, lengths, strict=True) if length]
 
     def _pool(self, literals: np.ndarray) -> Ints:
-        """What annealing draws from. Half of it is the literals strongest alone, which it would seldom meet."""
+        """What annealing draws from among many literals. Half is the strongest alone, which it would seldom meet."""
         truths = np.unpackbits(literals.view(np.uint8), axis=1, count=self._rows.shape[1], bitorder="little")
         sums = np.vstack([truths[part] @ self._rows.T for part in chunks(*truths.shape)])
         variances = sums[:, 1] * (1 - sums[:, 1] / self._rows[1].sum()) + 1e-9
