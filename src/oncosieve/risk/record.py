@@ -9,30 +9,22 @@ therefore need no lock, and a repeated look finds its own file.
 """
 
 import hashlib
-import json
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from oncosieve.data.cohort import COVARIATES, Cohort
-from oncosieve.errors import InputError
-from oncosieve.io.atomic import replacing
+from oncosieve.io.records import RecordFormat, digest, write_once
 from oncosieve.io.results import Table, stack
 from oncosieve.models.locked import model_hash, save_model
 from oncosieve.models.model import Model
 from oncosieve.risk.settings import BASELINE, SELECTED
 
-FORMAT, FORMAT_VERSION = "oncosieve-record", 1
+FORMAT = RecordFormat("oncosieve-record", 1, "part of the record of looks at validation data")
 SCORED = "scored"
-
-
-def _digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def fingerprint(cohort: Cohort) -> tuple[str, dict[str, list[str]]]:
@@ -49,35 +41,7 @@ def fingerprint(cohort: Cohort) -> tuple[str, dict[str, list[str]]]:
     content = [profiles, layers, {name: column.tolist() for name, column in cohort.outcome.columns().items()}]
     if clinical := cohort.blocks.get(COVARIATES):
         content += [clinical.values.tolist(), {name: texts.tolist() for name, texts in clinical.levels.items()}]
-    return _digest(content), {"ids": [_digest(name)[:16] for name in cohort.samples], "profiles": profiles}
-
-
-def _keep(path: Path, write: Callable[[Path], Any]) -> None:
-    if not path.exists():
-        with replacing(path) as unfinished:
-            write(unfinished)
-            with unfinished.open("rb") as stream:
-                os.fsync(stream.fileno())  # or a power cut could leave the name without the content
-
-
-def _keep_entry(path: Path, entry: Mapping[str, Any]) -> None:
-    text = json.dumps({"format": FORMAT, "format_version": FORMAT_VERSION, **entry}, indent=1)
-    _keep(path, lambda unfinished: unfinished.write_text(text, encoding="utf-8"))
-
-
-def _read(path: Path, *keys: str) -> dict[str, Any]:
-    try:
-        entry = json.loads(path.read_text(encoding="utf-8"))
-        if entry["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format version {entry['format_version']}, and this oncosieve reads up to "
-                f"{FORMAT_VERSION}. Upgrade oncosieve."
-            )
-        return {key: entry[key] for key in keys}
-    except (OSError, ValueError, LookupError, TypeError):
-        raise InputError(
-            f"{path}, part of the record of looks at validation data, is missing or damaged. Restore it from a copy."
-        ) from None
+    return digest(content), {"ids": [digest(name)[:16] for name in cohort.samples], "profiles": profiles}
 
 
 def record_looks(folder: Path, name: str, cohort: Cohort, models: Mapping[str, Model]) -> Table:
@@ -87,21 +51,21 @@ def record_looks(folder: Path, name: str, cohort: Cohort, models: Mapping[str, M
     shows. The baseline reads nothing, and is no look.
     """
     cohort_hash, samples = fingerprint(cohort)
-    _keep_entry(folder / "cohorts" / f"{cohort_hash}.json", samples)
+    FORMAT.keep(folder / "cohorts" / f"{cohort_hash}.json", samples)
     now, current = datetime.now(UTC).isoformat(timespec="seconds"), set()
     for model_name, model in models.items():
         if model_name != BASELINE:
             own, role = model_hash(model), SELECTED if model_name == SELECTED else SCORED
-            _keep(folder / "models" / f"{own}.zip", partial(save_model, model))
+            write_once(folder / "models" / f"{own}.zip", partial(save_model, model))
             look = {"time": now, "cohort": name, "cohort_hash": cohort_hash, "model": model_name, "hash": own}
-            _keep_entry(folder / "looks" / f"{cohort_hash}-{own}-{role}.json", look | {"role": role})
+            FORMAT.keep(folder / "looks" / f"{cohort_hash}-{own}-{role}.json", look | {"role": role})
             current.add((cohort_hash, own, role))
 
     keys = ("time", "cohort", "cohort_hash", "model", "hash", "role")
-    looks = [_read(path, *keys) for path in sorted((folder / "looks").glob("[!.]*.json"))]
+    looks = [FORMAT.read(path, *keys) for path in sorted((folder / "looks").glob("[!.]*.json"))]
     shared = {}
     for other in {look["cohort_hash"] for look in looks}:
-        theirs = _read(folder / "cohorts" / f"{other}.json", *samples)
+        theirs = FORMAT.read(folder / "cohorts" / f"{other}.json", *samples)
         shared[other] = {key: not set(digests).isdisjoint(theirs[key]) for key, digests in samples.items()}
     # Two hospitals may both number their patients from 1, so an id alone counts only under the same cohort name.
     return stack(
