@@ -56,7 +56,8 @@ def test_a_follow_up_sized_on_corrected_effects_has_the_power_that_uncorrected_o
     truth, z = truth[z > 3.5], z[z > 3.5]
     found = {"feature": as_names(map(str, range(len(z)))), "effect": z, "p_value": 2 * stats.norm.sf(z)}
     found["corrected"] = correct(z, 1, 2 * stats.norm.sf(3.5)).estimate
-    table = follow_up_table(found, 1000, FollowUpSize(samples=2500))
+    table = follow_up_table(found, 1000, FollowUpSize(samples=2500), {"7": "TP53"})
+    assert table["feature"][table["symbol"] == "TP53"].tolist() == ["7"]
     count, ranked = table["carry_on"].sum(), truth[table["feature"].astype(int)]
     assert 50 < count < len(z) and table["carry_on"][:count].all() and table["samples"][count] > 2500
 

@@ -1,7 +1,7 @@
 """Sample sizes for a screen, for training a classifier, for validating a model, and for following up a screen."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.special import expit, nctdtr, ndtr, ndtri, stdtr, stdtrit
 from oncosieve.data.arrays import Floats
 from oncosieve.design.size_settings import ClassifierSize, FdrSize, FollowUpSize, SizeSettings, ValidationSize
 from oncosieve.errors import InputError
-from oncosieve.io.results import Table, stack
+from oncosieve.io.results import Table, stack, with_symbols
 
 Z = float(ndtri(0.975))
 
@@ -112,7 +112,9 @@ def size_table(settings: SizeSettings, prevalence: float | None = None, auc: flo
     return stack(rows)
 
 
-def follow_up_table(discoveries: Table, discovery_samples: int, settings: FollowUpSize) -> Table:
+def follow_up_table(
+    discoveries: Table, discovery_samples: int, settings: FollowUpSize, symbols: Mapping[str, str]
+) -> Table:
     """Row k is the plan that carries on the k markers with the strongest corrected evidence.
 
     Each is tested one-sided at alpha / k, and a z statistic grows with the root of the sample size.
@@ -130,7 +132,7 @@ def follow_up_table(discoveries: Table, discovery_samples: int, settings: Follow
         return np.asarray(np.ceil(discovery_samples * ((cuts + ndtri(settings.power)) / z) ** 2 + cuts**2 / 2))
 
     needed = samples(expected)
-    return {
+    table = {
         "markers": markers,
         "feature": discoveries["feature"][usable][order],
         "effect": effects[order],
@@ -139,3 +141,4 @@ def follow_up_table(discoveries: Table, discovery_samples: int, settings: Follow
         "uncorrected_samples": samples(np.minimum.accumulate(seen)),
         "carry_on": (needed <= available).astype(np.int64),
     }
+    return with_symbols(table, symbols)
