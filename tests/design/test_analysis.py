@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from bed_reader import to_bed
 from scipy import stats
 
 from oncosieve.design.analysis import analyse_stage, read_history, shrunken
@@ -99,6 +100,37 @@ def test_a_later_table_is_checked_against_the_list(tmp_path):
     final = analysed(tmp_path, design, truth, 2, lambda table: table.rename(index={table.index[0]: "stranger"}))
     notes = " ".join(read_history(tmp_path / "stage_2")[1].notes)
     assert len(final) == 39 and "dropped" in notes and "not tested: 'stranger'" in notes
+
+
+def test_a_snp_that_counts_the_other_allele_is_dropped_and_named(tmp_path):
+    design, truth = staged_design(tmp_path, {}, [{"samples": 0.5, "keep": 1}, {"samples": 0.5}], markers=40)
+    analysed(tmp_path, design, truth, 1)
+    truth.loc["m00000"] = 2 - truth.loc["m00000"]
+    assert set(analysed(tmp_path, design, truth, 2).feature) == set(truth.index[1:])
+    assert "other allele than in stage 1: 'm00000'" in read_history(tmp_path / "stage_2")[1].notes[-1]
+
+
+def test_plink_files_that_count_different_alleles_are_aligned(tmp_path):
+    stages = [{"samples": 0.5, "keep": 1}, {"samples": 0.5}]
+    design, truth = staged_design(tmp_path, {"frequency": 0.5}, stages, markers=30, true_markers=30)
+    expected = [analysed(tmp_path, design, truth, number) for number in (1, 2)][-1]
+    stages = [stage | {"data": {"features": str(tmp_path / f"{n}.bed")}} for n, stage in enumerate(stages, 1)]
+    design = design_of(**design.plain() | {"stages": stages})
+    for number, (first, second), previous in ((1, "AG", None), (2, "GA", tmp_path / "plink_1")):
+        table = pd.read_parquet(tmp_path / f"{number}.parquet").set_index("id")
+        names = {"iid": table.columns, "sid": table.index, "allele_1": [first] * 30, "allele_2": [second] * 30}
+        to_bed(tmp_path / f"{number}.bed", (table if first == "A" else 2 - table).to_numpy().T, names, num_threads=1)
+        key = str(tmp_path / f"lab/stage_{number}_key.tsv")
+        analyse_stage(design.stage_request(number), key, previous, tmp_path / f"plink_{number}")
+    found = pd.read_csv(tmp_path / "plink_2/markers.tsv", sep="\t")
+    assert found.z.tolist() == pytest.approx(expected.z.tolist(), abs=1e-4) and set(found.allele) == {"A"}
+
+
+def test_a_model_planned_for_the_major_allele_is_tested_for_it(tmp_path):
+    effect = {"frequency": 0.75, "relative_risk": 2, "model": "recessive"}
+    design, truth = staged_design(tmp_path, effect, [{"samples": 1}], markers=300, true_markers=300, alpha=1e-3)
+    found = analysed(tmp_path, design, truth, 1)
+    assert found.significant.mean() == pytest.approx(power_table(design)["power"][1], abs=0.08)
 
 
 def test_a_specimen_may_not_serve_in_two_stages(tmp_path):

@@ -96,7 +96,8 @@ def _frequencies(block: Block, pooled: bool, number: int) -> Floats:
     return np.clip(_row_means(block.values) / (1 if pooled else 2), 1e-4, 1 - 1e-4)
 
 
-def _check_same_allele(block: Block, frequencies: Floats, before: Floats) -> None:
+def _same_allele(block: Block, frequencies: Floats, before: Floats, notes: list[str]) -> Mask:
+    """A SNP that counts the other allele would cancel its own evidence, and pass for one that did not replicate."""
     telling = np.abs(before - 0.5) > 0.2
     turned = telling & (np.abs(frequencies - before) > 2 * np.abs(1 - frequencies - before))
     if turned.sum() > MOST_TURNED * telling.sum():
@@ -104,12 +105,19 @@ def _check_same_allele(block: Block, frequencies: Floats, before: Floats) -> Non
             f"{block.origin} seems to count the other allele than stage 1 did for {listed(block.features[turned])}: "
             "their frequencies are near 1 less the earlier ones. Count the same allele in every stage."
         )
+    if turned.any():
+        notes.append(
+            f"Dropped, since they seem to count the other allele than in stage 1: {listed(block.features[turned])}. "
+            "Check the alleles of all SNPs, for at a frequency near one half this does not show."
+        )
+    return ~turned
 
 
 def _snp_tests(block: Block, design: Design, effect: Snp, pooled: bool, frequencies: Floats, first: Floats) -> Table:
-    """Log odds ratios in the model's coding. Dominant and recessive go by stage 1's minor allele."""
+    """Log odds ratios in the model's coding. Its allele is stage 1's minor one, or major if so planned."""
     values, coded = design.observed(block.values), effect.model in ("dominant", "recessive")
-    needs_two = (first <= 0.5) == (effect.model == "recessive")
+    is_planned_allele = (first <= 0.5) == (effect.frequency <= 0.5)
+    needs_two = is_planned_allele == (effect.model == "recessive")
     if not pooled:
         if coded:
             values = np.where(np.isnan(values), values, values > np.where(needs_two, 1.5, 0.5)[:, None])
@@ -139,12 +147,13 @@ def run_stage(request: StageRequest, key: str, earlier: Table | None) -> StageTe
     design = _design(cohort, stage.data.columns.categorical)
     units: Ints = np.bincount(design.outcome.strata)
     information = effect.signal(stage.measuring(*(stage.pool_size * units[::-1]).tolist())).information
-    table: Table = {"feature": block.features}
+    table: Table = {}
     if isinstance(effect, Snp):
         frequencies = first = _frequencies(block, pooled, request.number)
         if earlier is not None:
             first = earlier["frequency_1"][earlier["feature"].searchsorted(block.features)]
-            _check_same_allele(block, frequencies, first)
+            same = _same_allele(block, frequencies, first, notes)
+            block, frequencies, first = block.take(same), frequencies[same], first[same]
         tests = _snp_tests(block, design, effect, pooled, frequencies, first)
         table |= {"estimate": tests["effect"], "frequency": frequencies}
     else:  # standardised, since each stage may have its own platform and units
@@ -157,4 +166,4 @@ def run_stage(request: StageRequest, key: str, earlier: Table | None) -> StageTe
     table |= {"error": np.where(np.isfinite(errors) & (errors > 0), errors, 1e6), "z": np.nan_to_num(z)}
     table |= {key: block.annotation[key] for key in ("symbol", *ALLELES) if key in block.annotation}
     ids = [] if pooled else cohort.samples.tolist()
-    return StageTests(table, information, units.tolist(), ids, notes)
+    return StageTests({"feature": block.features} | table, information, units.tolist(), ids, notes)

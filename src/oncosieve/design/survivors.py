@@ -49,9 +49,12 @@ class Survivors:
 
     def beyond(self, step: Step, cut: float) -> float:
         """The chance of having come this far, and of a joint statistic outside the cut after this step."""
+        return float(self._beyond(step, cut))
+
+    def _beyond(self, step: Step, cuts: float | Floats) -> Floats:
         centres = (self.sums + step.mean * math.sqrt(step.information)) / step.width
-        edge = cut * math.sqrt(self.information + step.information) / step.width
-        return float(self.chances @ (ndtr(centres - edge) + ndtr(-centres - edge)))
+        edges = cuts * math.sqrt(self.information + step.information) / step.width
+        return np.asarray((ndtr(centres - edges) + ndtr(-centres - edges)) @ self.chances)
 
     def replicating(self, step: Step, cut: float) -> float:
         """The chance of having come this far, and of this step alone passing the cut in the same direction."""
@@ -82,7 +85,8 @@ class Survivors:
         return Survivors(sums, chances, information, centre)
 
     def p_values(self, step: Step, statistics: ArrayLike) -> Floats:
-        return np.array([self.beyond(step, cut) for cut in np.abs(statistics)])
+        cuts = np.abs(statistics)[:, None]
+        return np.concatenate([self._beyond(step, cuts[part]) for part in chunks(len(cuts), len(self.sums))])
 
 
 def cut_for(wanted: float, *kinds: tuple[float, Survivors, Step]) -> float:
