@@ -1,5 +1,7 @@
 import json
+import shutil
 from functools import partial
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -7,11 +9,12 @@ import pandas as pd
 import pytest
 
 from oncosieve.design.allocation import allocate
-from oncosieve.design.record import check_allocation, recorded_allocation
+from oncosieve.design.record import check_allocation, recorded_allocation, write_allocation
 from oncosieve.design.specimens import read_specimens
 from oncosieve.errors import InputError
 from tests.design.designs import BINARY, design_of, sheet_of
 
+FORMAT_1 = Path(__file__).parent / "format_1"
 STAGES = [{"samples": 0.5, "keep": 0.01, "pool_size": 20, "replicates": 2}, {"samples": 0.5}]
 SURVIVAL = {"type": "survival", "time": "time", "event": "event"}
 
@@ -139,12 +142,12 @@ def test_a_recorded_draw_is_never_redrawn(tmp_path, monkeypatch):
         (sheet, {"seed": 2}, "seed"),
         (sheet[1:], {}, "ids"),
         (sheet, {"plate_size": 48}, "plate"),
+        (sheet, {"outcome": BINARY | {"positive": "control"}}, "sheet's cases"),
+        (sheet, {"stages": [STAGES[1] | {"keep": 0.01}, STAGES[1]], "as_recorded": True}, "pool_sizes"),
     ):
         for guard in (partial(check_allocation, manifests=tmp_path), recorded_allocation):
             with pytest.raises(InputError, match=f"{named}.*`draw: 2`"):
                 guard(records, request_for(tmp_path, rows, **changes))
-    with pytest.raises(InputError, match="is gone"):
-        check_allocation(tmp_path / "lost", request_for(tmp_path, sheet), manifests=tmp_path)
     second = recorded_allocation(records, request_for(tmp_path, sheet, draw=2))
     assert "D2-S1-pool01" in second["manifest"] and path.read_bytes() == stored
     newer = json.dumps(json.loads(stored) | {"format_version": 2}).encode()
@@ -154,9 +157,83 @@ def test_a_recorded_draw_is_never_redrawn(tmp_path, monkeypatch):
             recorded_allocation(records, request_for(tmp_path, sheet))
 
 
-def test_a_record_of_format_1_still_opens(tmp_path):
-    folder = Path(__file__).parent / "format_1"
-    request = request_for(
-        tmp_path, pd.read_csv(folder / "sheet.csv"), stages=[{"samples": 1, "pool_size": 2}], balance="age"
-    )
-    assert recorded_allocation(folder, request)["stage_1_pools"].count("\n") == 9
+def test_a_lost_record_is_not_drawn_again(tmp_path):
+    sheet, records, lab = sheet_of(100, 100), tmp_path / "records", tmp_path / "lab"
+    recorded_allocation(records, request_for(tmp_path, sheet))
+    write_allocation(records, request := request_for(tmp_path, sheet, draw=2), lab)
+    (records / "allocations/draw_2.json").unlink()
+    with pytest.raises(InputError, match=r"draw_2\.json, is gone"):
+        check_allocation(records, request, lab)
+    # With the manifests gone too, the data that came back still show that the lab had some.
+    assayed = partial(request_for, tmp_path, sheet, stages=[STAGES[0] | {"data": {"features": "1.csv"}}, STAGES[1]])
+    with pytest.raises(InputError, match="Stage 1 has `data`"):
+        check_allocation(records, assayed(draw=2), tmp_path / "none")
+    check_allocation(records, assayed(draw=2, kept={"draw": 1, "stages": 1}), tmp_path / "none")
+    assert assayed(draw=2).plain() == request.plain()
+
+
+def parsed(text):
+    return pd.read_csv(StringIO(text), sep="\t", dtype={"stage": str})
+
+
+@pytest.mark.parametrize("first", [STAGES[0], {"samples": 0.5, "keep": 0.01}])
+def test_later_stages_are_redrawn_around_a_kept_one(tmp_path, first):
+    sheet, records = sheet_of(200, 200).assign(patient=np.arange(400)), tmp_path / "records"
+    request = partial(request_for, tmp_path, group="patient", balance="age")
+    before = recorded_allocation(records, request(sheet, cases=200, controls=200, stages=[first, STAGES[1]]))
+    used = parsed(before["manifest"]).query("stage == '1'")
+    again = sheet[sheet["sample"].isin(used["sample"][:10])].assign(sample=lambda rows: rows["sample"] + "b")
+    more = sheet_of(100, 100).assign(sample=lambda rows: "n" + rows["sample"], patient=np.arange(400, 600))
+    sheet = pd.concat([sheet, again, more])
+    stages = [first | {"samples": 1 / 3}, {"samples": 0.4, "keep": 0.001, "pool_size": 10}, {"samples": 4 / 15}]
+    request = partial(request, cases=300, controls=300, stages=stages, draw=2, kept={"draw": 1, "stages": 1})
+    for rows, changes, message in (
+        (sheet[sheet["sample"] != used["sample"].iloc[0]], {}, "lacks 's0"),
+        (sheet, {"outcome": BINARY | {"positive": "control"}}, "another class"),
+        (sheet, {"stages": [stages[0] | {"pool_size": 5}, *stages[1:]]}, "whose pool sizes are"),
+    ):
+        with pytest.raises(InputError, match=message):
+            recorded_allocation(records, request(rows, **changes))
+    after = recorded_allocation(records, request(sheet))
+    assert all(after[name] == text for name, text in before.items() if name.startswith("stage_1"))
+    manifest = parsed(after["manifest"])
+    assert manifest.query("stage == '1'").fillna("").values.tolist() == used.fillna("").values.tolist()
+    assert manifest.stage.value_counts().to_dict() == {"1": 200, "2": 240, "3": 160, "reserve": 10}
+    assert set(manifest.query("stage == 'reserve'")["sample"]) == set(again["sample"])
+    balance = parsed(after["balance"]).query("level == 'stage' and stage != '1'")
+    assert balance.n.tolist() == [120, 120, 80, 80]
+    assert balance.groupby("class")["mean age"].agg(np.ptp).max() < 0.3
+
+
+def test_a_stages_part_of_a_cohort_is_a_fair_sample_and_stays_its_own(tmp_path):
+    sheet = sheet_of(0, 600).assign(time=np.arange(600) + 1, event=np.tile([1, 0, 0], 200))
+    request = partial(request_for, tmp_path, sheet, 100, 100, outcome=SURVIVAL)
+    stages = [STAGES[1] | {"keep": 0.1}, STAGES[1]]
+    draws = [
+        parsed(recorded_allocation(tmp_path, request(stages, **settings))["subcohorts"]).merge(sheet)
+        for settings in ({}, {"draw": 2, "kept": {"draw": 1, "stages": 1}})
+    ]
+    assert draws[0][:150].equals(draws[1][:150]) and not draws[0].equals(draws[1])
+    for parts in draws:
+        assert parts["sample"].is_unique and pd.crosstab(parts.stage, parts.event).values.tolist() == [[100, 50]] * 2
+
+
+def format_1_requests(folder):
+    request = partial(request_for, folder, pd.read_csv(FORMAT_1 / "sheet.csv"), 8, 8, balance=["age", "centre"])
+    stages = [{"samples": 0.5, "keep": 0.1, "pool_size": 2}, {"samples": 0.5}]
+    return [
+        request(stages),
+        request([stages[0], stages[1] | {"replicates": 2}], draw=2, kept={"draw": 1, "stages": 1}),
+        request([{"samples": 1}], SURVIVAL, draw=3, within={"age": 20}, group="sample"),
+    ]
+
+
+def test_records_of_format_1_still_open_and_can_be_built_on(tmp_path):
+    """Never write these again: they stand for what users have stored."""
+    records = shutil.copytree(FORMAT_1, tmp_path / "records")
+    for draw, request in enumerate(requests := format_1_requests(tmp_path), 1):
+        stored = json.loads((FORMAT_1 / f"allocations/draw_{draw}.json").read_text())
+        write_allocation(records, request, lab := tmp_path / f"lab_{draw}")
+        assert {path.stem: path.read_text() for path in lab.iterdir()} == stored["tables"]
+    (records / "allocations/draw_2.json").unlink()
+    assert recorded_allocation(records, requests[1])["stage_1_key"] == (tmp_path / "lab_1/stage_1_key.tsv").read_text()

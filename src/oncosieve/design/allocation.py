@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oncosieve.data.arrays import Floats, Ints, Names, as_names
+from oncosieve.data.arrays import Floats, Ints, Mask, Names, as_names
 from oncosieve.data.survival import Survival
 from oncosieve.design.balance import by_kind, class_counts, deal, means_by
 from oncosieve.design.plates import lay_out, usable_wells
 from oncosieve.design.settings import LEAST_UNITS, LabRequest, split
 from oncosieve.design.specimens import Specimens, risk_sets
-from oncosieve.errors import InputError
+from oncosieve.errors import InputError, listed
 from oncosieve.io.results import Table, stack
 
 CLASS_NAMES = as_names(["control", "case"])
@@ -60,21 +60,22 @@ def _uses(rows: Ints) -> Ints:
 
 def _stages(specimens: Specimens, everyone: Entries, request: LabRequest, random: np.random.Generator) -> Ints:
     """Each unit's stage, from 0; one past the last for the reserve."""
-    terms, kinds = means_by(everyone.units, specimens.standardised), everyone.kinds
+    terms, kinds = means_by(everyone.units, specimens.standardised[everyone.rows]), everyone.kinds
+    is_cohort, share = isinstance(specimens.outcome, Survival), 0.0
     stages, reserve = np.empty(len(terms), np.int64), len(request.shares)
     wanted = np.array([request.controls, request.cases])
     # Matched sets come first, and cases before the controls that are chosen to resemble them.
     for is_matched, which in ((True, 1), (False, 1), (False, 0)):
         alike = [(kind, units) for kind, units in kinds if kind.all() == is_matched and kind[which]]
         offered = sum(kind[which] * len(units) for kind, units in alike)
-        share = np.clip(wanted[which] / max(offered, 1), 0, 1)
+        # A cohort gives the same share of the others as of its cases, or risk sets would lack future cases.
+        if which or not is_cohort:
+            share = float(np.clip(wanted[which] / max(offered, 1), 0, 1))
         for kind, units in alike:
             total = round(share * len(units))
-            counts = split(total, request.shares, request.pool_sizes)
-            if not kind[1] and isinstance(specimens.outcome, Survival):  # all are on offer as controls
-                total, counts = len(units), split(len(units), request.shares, [1] * reserve)
+            counts = split(total, request.shares, [1] * reserve if is_cohort and not which else request.pool_sizes)
             spare, resemble = len(units) - sum(counts), None
-            if not kind[1] and total < len(units):
+            if not (which or is_cohort) and total < len(units):
                 cases = everyone.units[everyone.classes == 1]
                 resemble = terms[cases].mean(axis=0) if len(cases) else None
             used = deal(terms[units], [sum(counts), spare], random, resemble) == 0
@@ -189,14 +190,43 @@ def balance_table(specimens: Specimens, manifest: Table) -> Table:
     return stack([*parts, {"level": "sd", "n": len(rows)} | spreads])
 
 
-def allocate(specimens: Specimens, request: LabRequest) -> dict[str, Table]:
-    """The tables of an allocation, by file name. Those for the lab do not show who is a case."""
+def _untouched(specimens: Specimens, kept: dict[str, Table]) -> Mask:
+    """The specimens of the patients and matched sets that have no part in the kept stages."""
+    manifest, now = kept["manifest"], dict(zip(specimens.ids, CLASS_NAMES[specimens.classes], strict=True))
+    changed = {
+        name
+        for name, was in zip(manifest["sample"], manifest["class"], strict=True)
+        if name not in now or (now[name] != was and not isinstance(specimens.outcome, Survival))
+    }
+    if changed:
+        raise InputError(
+            f"{specimens.path} lacks {listed(sorted(changed))} of the kept stages, or gives them another class than "
+            "when they were drawn. Put their rows back as they were."
+        )
+    taken = set(kept.get("subcohorts", manifest)["sample"])
+    free = ~np.isin(specimens.units, specimens.units[[name in taken for name in specimens.ids]])
+    if not free.any():
+        raise InputError(f"{specimens.path} has no patients beside those of the kept stages. Add the new ones.")
+    return free
+
+
+def allocate(specimens: Specimens, request: LabRequest, kept: dict[str, Table] | None = None) -> dict[str, Table]:
+    """The tables of an allocation, by file name. Those for the lab do not show who is a case.
+
+    `kept` has the rows of `manifest` and `subcohorts` for the stages that are not drawn again.
+    """
     random = np.random.default_rng([request.seed, request.allocate.draw])
     everyone = Entries.of(np.arange(len(specimens.ids)), specimens.classes, specimens.people, specimens.units)
-    stages, tables, parts = _stages(specimens, everyone, request, random)[everyone.units], {}, []
-    for stage in range(len(request.shares)):
+    first, parts, subcohorts = 0, [], []
+    if kept and request.allocate.kept:
+        first, everyone = request.allocate.kept.stages, everyone.take(np.flatnonzero(_untouched(specimens, kept)))
+        request, parts = request.after(first), [kept["manifest"]]
+        subcohorts = [kept["subcohorts"]] if "subcohorts" in kept else []
+    stages, tables = _stages(specimens, everyone, request, random)[everyone.units], {}
+    for stage in range(first, len(request.shares)):
         entries = everyone.take(np.flatnonzero(stages == stage))
         if isinstance(specimens.outcome, Survival):  # within each stage's own part of the cohort, so that none overlap
+            subcohorts.append({"sample": specimens.ids[entries.rows], "stage": np.array([str(stage + 1)], object)})
             sets = risk_sets(specimens, entries.rows, request, random)
             rows = np.concatenate([np.empty(0, np.int64), *sets])
             units = np.repeat(np.arange(len(sets)), np.array(list(map(len, sets)), np.int64))
@@ -210,6 +240,8 @@ def allocate(specimens: Specimens, request: LabRequest) -> dict[str, Table]:
             tables[f"stage_{stage + 1}_pools"] = {
                 name: manifest[name][order] for name in ("pool", "sample", "fraction")
             }
+    if subcohorts:
+        tables["subcohorts"] = stack(subcohorts)
     placed = {name for part in parts for name in part["sample"]}
     spare = np.array([name not in placed for name in specimens.ids])
     reserve = {"sample": specimens.ids[spare], "class": CLASS_NAMES[specimens.classes[spare]], "stage": "reserve"}

@@ -76,6 +76,13 @@ class Goal(Settings):
         return self
 
 
+class Kept(Settings):
+    """The first `stages` of an earlier `draw`, which a new draw leaves as they are."""
+
+    draw: Whole = Field(ge=1)
+    stages: Whole = Field(ge=1)
+
+
 class Allocate(Settings):
     """From a sample sheet to stages, pools and plates."""
 
@@ -101,6 +108,8 @@ class Allocate(Settings):
     """Left empty on every plate, for the lab's own controls."""
     draw: Whole = Field(default=1, ge=1, le=9999)
     """A recorded draw is never changed. To allocate afresh, give the next number."""
+    kept: Kept | None = None
+    """To draw only the later stages afresh."""
     as_recorded: bool = False
     """Use the recorded draw even though the sheet or the settings have changed since."""
 
@@ -111,7 +120,8 @@ class Allocate(Settings):
 
 def split(total: int, shares: Sequence[float], pool_sizes: Sequence[int]) -> list[int]:
     """Patients for each stage, in whole pools. The last individual stage takes up what rounding leaves over."""
-    counts, order = [0] * len(shares), sorted(range(len(shares)), key=lambda stage: pool_sizes[stage] == 1)
+    counts = [0] * len(shares)
+    order = sorted((stage for stage, share in enumerate(shares) if share), key=lambda stage: pool_sizes[stage] == 1)
     for stage in order:
         size = pool_sizes[stage]
         if stage == order[-1] and size == 1:
@@ -196,6 +206,11 @@ class DesignSettings(Settings):
             )
         if self.allocate and self.allocate.pair and kind == "survival":
             raise ValueError("with a survival `outcome`, `allocate` draws the matched sets itself. Remove `pair`.")
+        if self.allocate and (kept := self.allocate.kept):
+            if kept.draw >= self.allocate.draw:
+                raise ValueError("`allocate.kept` is for a new draw. Raise `allocate.draw` above `kept.draw`.")
+            if kept.stages >= len(self.stages):
+                raise ValueError("`allocate.kept` leaves no stage to draw. Lower its `stages`, or add a stage.")
         if any(later.data and not earlier.data for earlier, later in pairwise(self.stages)):
             raise ValueError("a stage has `data`, but the one before it has none. Add that first.")
         for number, data in self.arrived.items():
@@ -243,6 +258,7 @@ class DesignSettings(Settings):
             {key: getattr(self, key) for key in ("cases", "controls", "outcome", "allocate", "shares")}
             | {"pool_sizes": [stage.pool_size for stage in self.stages], "seed": seed}
             | {"replicates": [stage.replicates for stage in self.stages]}
+            | {"assayed": max((number for number, data in self.arrived.items() if self.uses_key(data)), default=0)}
         )
 
     def stage_request(self, number: int) -> "StageRequest":
@@ -265,6 +281,14 @@ class LabRequest(Settings):
     outcome: OutcomeSettings
     allocate: Allocate
     seed: int
+    assayed: int = Field(default=0, exclude=True)
+    """The last stage whose data are read by the allocation's key. Never dumped, so that new data rerun nothing."""
+
+    def after(self, stages: int) -> Self:
+        """For the later stages alone, with the patients that the plan gives them."""
+        cases, controls = (sum(split(n, self.shares, self.pool_sizes)[stages:]) for n in (self.cases, self.controls))
+        shares = (0.0,) * stages + tuple(share / sum(self.shares[stages:]) for share in self.shares[stages:])
+        return self.model_copy(update={"cases": cases, "controls": controls, "shares": shares})
 
 
 class StageRequest(Settings):
