@@ -10,6 +10,7 @@ include: "workflow/rules/common.smk"
 
 # --configfile would merge into the default config, and the example's cohorts would leak into the user's study.
 if not workflow.overwrite_configfiles and os.path.exists(DEFAULT_CONFIG):
+    unless_refused(check_config_file, DEFAULT_CONFIG)
 
     configfile: DEFAULT_CONFIG
 
@@ -17,6 +18,15 @@ if not workflow.overwrite_configfiles and os.path.exists(DEFAULT_CONFIG):
 study = checked_study()
 RESULTS = f"results/{study.study}"
 CODE = source_digests()
+TRACKED = f".snakemake/oncosieve/{study.study}"
+
+
+# Snakemake keeps each job's settings in .snakemake/. Once that is gone, it takes any existing result for current.
+rule track_settings:
+    output:
+        touch(TRACKED),
+    localrule: True
+
 
 if isinstance(study, Study):
     RECIPES = study.recipes
@@ -52,5 +62,18 @@ include: "workflow/rules/report.smk"
 rule all:
     default_target: True
     input:
+        TRACKED,
         rules.write_report.input,
         rules.write_report.output,
+
+
+onstart:
+    start_run()
+
+
+onsuccess:
+    drop_replaced(Path(RESULTS), rules.all.input)
+
+
+onerror:
+    explain_failure()

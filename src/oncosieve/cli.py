@@ -6,8 +6,11 @@ import shutil
 import sys
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from oncosieve.digest import PACKAGE
 from oncosieve.errors import InputError
+from oncosieve.jobs import is_writable
 
 # A wheel carries the workflow inside the package; a checkout has it at its root.
 BUNDLE = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
@@ -16,6 +19,14 @@ STUDY_FILES = ("config/config.yaml", "resources/golub")
 
 def run(arguments: list[str]) -> None:
     """Become Snakemake, so that signals and the exit status are its own."""
+    from oncosieve.study.config_file import check_config_file
+
+    parser = argparse.ArgumentParser(prog="oncosieve run", add_help=False, allow_abbrev=False)
+    parser.add_argument("--configfile", "--configfiles", nargs="+", default=[])
+    for path in parser.parse_known_args(arguments)[0].configfile:
+        check_config_file(path)
+    if not is_writable(user_cache_path()):  # as on many compute nodes; Snakemake does not start without a cache
+        os.environ["XDG_CACHE_HOME"] = str(Path(".snakemake/cache").absolute())
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", "--snakefile", str(BUNDLE / "Snakefile"), *arguments])
 
 
@@ -57,10 +68,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["run"]:
-        run(sys.argv[2:])
-    arguments = vars(_parser().parse_args())
     try:
+        if sys.argv[1:2] == ["run"]:
+            run(sys.argv[2:])
+        arguments = vars(_parser().parse_args())
         {"init": init, "predict": predict, "methods": methods}[arguments.pop("command")](**arguments)  # type: ignore[operator]
     except BrokenPipeError:  # as under `| head`
         os._exit(1)

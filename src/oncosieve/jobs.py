@@ -1,28 +1,48 @@
 """What every workflow job does around its work."""
 
+import os
 import resource
 import sys
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
 from oncosieve.errors import InputError
 
+_REFUSAL = "\nError: "
+
 
 @contextmanager
 def logged(log: str) -> Iterator[None]:
-    """Send warnings to the job's log. Bad input ends the job with its message and no traceback."""
+    """Send warnings to the job's log. Bad input leaves its message there, for `first_refusal`, and no traceback."""
     started = time.perf_counter()
     with Path(log).open("w", encoding="utf-8", buffering=1) as stream, redirect_stderr(stream):
         try:
             yield
         except InputError as error:
-            print(f"Error: {error}", file=stream)
-            sys.exit(f"\nError: {error}\n")
+            print(f"{_REFUSAL}{error}", file=stream)
+            sys.exit(1)
         except Exception:
             traceback.print_exc()
             raise
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
         print(f"Finished in {time.perf_counter() - started:.2f} s, with a peak memory of {peak:.0f} MB.", file=stream)
+
+
+def first_refusal(logs: Iterable[str]) -> str | None:
+    """The earliest message about bad input. Parallel jobs tend to meet the same fault."""
+    for log in sorted((path for path in map(Path, logs) if path.exists()), key=lambda path: path.stat().st_mtime_ns):
+        if message := log.read_text(encoding="utf-8").partition(_REFUSAL)[2].strip():
+            return f"{message} (From {log})"
+    return None
+
+
+def is_writable(folder: Path) -> bool:
+    """Makes the folder if it can."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return False
+    return os.access(folder, os.W_OK)

@@ -6,6 +6,7 @@ import yaml
 
 from oncosieve.errors import InputError
 from oncosieve.study.config import parse_study
+from oncosieve.study.config_file import check_config_file
 from tests.studies import ROOT
 
 LEAST = """
@@ -69,3 +70,26 @@ def test_planning_a_study_imports_nothing_heavy():
     script = "import sys, oncosieve.study.plan, oncosieve.study.preflight; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert {"numba", "scipy", "pandas", "pyarrow", "sklearn", "matplotlib"} & set(loaded) == set()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"study: a\nmodels:\n  a: {method: lasso\nseed: 2", "line 4, column 5: .* starts on line 3"),
+        (b"models:\n\ta: 1", "line 2, column 1"),
+        (b"models:\n  a: {method: lasso}\n  a: {method: ridge}", "line 3, column 3: the key 'a' is given twice"),
+        (b'{"seed": 1,\n\t"seed": 2}', "line 2, column 2: the key 'seed' is given twice"),
+        (b"study: a\n# M\xfcller", "line 2: this is not UTF-8"),
+        (b"study: 2020-13-01", "month must be"),
+    ],
+)
+def test_a_broken_file_is_placed(tmp_path, content, message):
+    (tmp_path / "mine.yaml").write_bytes(content)
+    with pytest.raises(InputError, match=f"mine.yaml.*{message}"):
+        check_config_file(tmp_path / "mine.yaml")
+
+
+def test_a_merged_key_may_be_overridden_and_json_may_have_tabs(tmp_path):
+    for text in ("a: &files {x: 1}\nb: {<<: *files, x: 2}", '{\n\t"seed": 1\n}'):
+        (tmp_path / "mine.yaml").write_text(text)
+        assert check_config_file(tmp_path / "mine.yaml") is None

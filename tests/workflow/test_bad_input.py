@@ -60,3 +60,9 @@ def test_init_writes_a_study_that_plans_and_never_overwrites(tmp_path):
     (tmp_path / "new/config/config.yaml").write_text("mine")
     assert "already exists" in oncosieve(tmp_path, "init", "new").stderr
     assert (tmp_path / "new/config/config.yaml").read_text() == "mine"
+
+
+def test_invalid_yaml_is_placed(tmp_path):
+    (tmp_path / "mine.yaml").write_text("study: a\n\tseed: 1")
+    [message] = oncosieve(tmp_path, "run", "--configfile", "mine.yaml", "--cores", 1).stderr.splitlines()
+    assert message.startswith("Error: mine.yaml, line 2")

@@ -111,3 +111,26 @@ def test_an_input_replaced_by_an_older_file_reruns_everything(finished, tmp_path
     path.write_text(path.read_text().replace(".7", ".6"))  # the same size
     os.utime(path, (1e9, 1e9))
     assert {"ingest_discovery", "lock_model/lasso", "write_report"} <= planned(folder, finished[1])
+
+
+def test_results_are_not_trusted_once_snakemake_has_lost_their_settings(finished, tmp_path):
+    folder = shutil.copytree(finished[0], tmp_path / "copy", ignore=shutil.ignore_patterns(".snakemake"))
+    assert {"lock_model/lasso", "write_report"} <= planned(folder, finished[1] | {"seed": 2})
+
+
+def test_a_failed_rerun_ends_in_one_message_and_leaves_no_result_that_looks_current(finished, tmp_path):
+    folder = shutil.copytree(finished[0], tmp_path / "a copy")
+    results = folder / "results/demo"
+    report = (results / "report.html").read_bytes()
+    (results / "notes.txt").write_text("mine")
+    table = pd.read_csv(folder / "features.tsv", sep="\t", index_col=0).astype(str)
+    table.iloc[3, 4] = "oops"
+    table.to_csv(folder / "features.tsv", sep="\t")
+    run = run_study(folder, finished[1] | {"models": {"lasso": MODELS["lasso"]}}, check=False)
+    assert run.returncode == 1
+    assert re.match("Error: features.tsv.*oops", run.stderr.splitlines()[-1])
+    assert run.stderr.count("oops") == 1
+    assert "Traceback" not in run.stderr
+    assert {path.name for path in results.iterdir()} == {"logs", "work", "outdated", "notes.txt"}
+    assert (results / "outdated/report.html").read_bytes() == report
+    assert (results / "outdated/models/forest/model.zip").exists()

@@ -1,17 +1,27 @@
 import os
 import re
 import sys
+from pathlib import Path
 
 from oncosieve.errors import InputError
+from oncosieve.jobs import first_refusal
 from oncosieve.normalize.registry import plain_step
 from oncosieve.risk.settings import APPARENT, SIMULATED
 from oncosieve.study.config import Study, parse_study
+from oncosieve.study.config_file import check_config_file
+from oncosieve.study.outdated import drop_replaced, set_aside
 from oncosieve.study.plan import file_stamps, job_batches, plans_of, source_digests, truth_recipe
 from oncosieve.study.preflight import check_inputs
 
 DEFAULT_CONFIG = "config/config.yaml"
 REPORTED = []  # each stage adds the files of its own that the report reads
+LOGS = []  # of the jobs that this run sets out to do
 ENVIRONMENT = "../../envs/oncosieve.yaml"
+
+
+def refuse(message):
+    print(f"Error: {message}", file=sys.stderr, flush=True)
+    raise SystemExit(1) from None
 
 
 def unless_refused(work, *arguments):
@@ -19,14 +29,15 @@ def unless_refused(work, *arguments):
     try:
         return work(*arguments)
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr, flush=True)
-        raise SystemExit(1) from None
+        refuse(error)
 
 
 def read_study():
     if not config:
         raise InputError(f"There is no {DEFAULT_CONFIG} here. Give --configfile, or start one with `oncosieve init .`")
     paths = workflow.overwrite_configfiles or [DEFAULT_CONFIG]
+    for path in workflow.overwrite_configfiles:
+        check_config_file(os.path.relpath(path))
     study = parse_study(dict(config), " and ".join(os.path.relpath(path) for path in paths))
     if workflow.is_main_process:
         check_inputs(study)
@@ -35,6 +46,24 @@ def read_study():
 
 def checked_study():
     return unless_refused(read_study)
+
+
+def start_run():
+    if workflow.touch:
+        return
+    jobs = list(workflow.dag.needrun_jobs())
+    LOGS.extend(log for job in jobs for log in job.log)
+    for log in LOGS:
+        Path(log).unlink(missing_ok=True)
+    # The report reads every result, so it is outdated even when only another file was asked for.
+    remade = [*(path for job in jobs for path in job.output), *rules.write_report.output]
+    set_aside(Path(RESULTS), rules.all.input, remade)
+
+
+def explain_failure():
+    """Snakemake's account of a failed job is long, so the message that matters comes last."""
+    if message := first_refusal(LOGS):
+        refuse(message)
 
 
 def one_of(names):

@@ -4,6 +4,7 @@ from oncosieve.study.screen_plan import is_thinned, snps_held
 rule ingest_discovery:
     input:
         study.cohorts.discovery.files,
+        TRACKED,
     output:
         cohort=directory(f"{RESULTS}/work/discovery"),
     log:

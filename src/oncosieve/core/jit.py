@@ -9,6 +9,7 @@ the core import one another only as `from oncosieve.core.<module> import ...`.
 import hashlib
 import os
 import re
+import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -20,6 +21,8 @@ from filelock import FileLock
 from llvmlite import binding
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
+
+from oncosieve.jobs import is_writable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -52,12 +55,15 @@ def _sources(module: str) -> dict[str, str]:
 
 
 @cache
-def _cache_folder(module: str) -> Path:
+def _cache_folder(module: str) -> Path | None:
     root = Path(os.environ.get("ONCOSIEVE_CACHE") or user_cache_path("oncosieve"))
     machine = (numba.__version__, binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten())
     folder = root / f"{module}-{hashlib.sha256(repr((_sources(module), machine)).encode()).hexdigest()[:16]}"
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+    if is_writable(folder):
+        return folder
+    advice = "so every start compiles afresh. Set ONCOSIEVE_CACHE to a folder that can."
+    warnings.warn(f"{root} cannot be written to, {advice}", RuntimeWarning, stacklevel=1)
+    return None
 
 
 def kernel(function: Function) -> Function:
@@ -66,6 +72,8 @@ def kernel(function: Function) -> Function:
     del hints["return"]
     signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())
     folder = _cache_folder(function.__module__.rpartition(".")[2])
+    if folder is None:
+        return cast(Function, numba.njit(signature, **_OPTIONS)(function))
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
         with FileLock(folder / "lock"):
