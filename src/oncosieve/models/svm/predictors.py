@@ -24,23 +24,25 @@ class GaussianExpansion(Predictor):
     duals: Floats
     intercepts: Floats
 
-    def _kernel(self, standardized: Matrix) -> Floats:
-        products = np.zeros((self.vectors.shape[1], standardized.shape[1]))
+    def _kernel(self, values: Matrix, standardized: bool) -> Floats:
+        products = np.zeros((self.vectors.shape[1], values.shape[1]))
         vector_norms, sample_norms = np.zeros(len(products)), np.zeros(products.shape[1])
-        for rows in chunks(len(standardized), sum(products.shape)):
-            vectors, samples = self.vectors[rows].astype(np.float64), standardized[rows].astype(np.float64)
+        for rows in chunks(len(values), sum(products.shape)):
+            part = values[rows]
+            if not standardized:
+                part = (part - self.centres[rows, None]) * self.inverse_scales[rows, None]
+            vectors, samples = self.vectors[rows].astype(np.float64), part.astype(np.float64)
             products += vectors.T @ samples
             vector_norms += np.einsum("ij,ij->j", vectors, vectors)
             sample_norms += np.einsum("ij,ij->j", samples, samples)
         return gaussian_kernel(products, vector_norms, sample_norms, float(self.gamma))
 
     def scores(self, values: Matrix) -> Floats:
-        standardized = (values - self.centres[:, None]) * self.inverse_scales[:, None]
-        return self.duals @ self._kernel(standardized) + self.intercepts[:, None]
+        return self.duals @ self._kernel(values, standardized=False) + self.intercepts[:, None]
 
     def weights(self) -> Floats:
         """How steeply the scores change with each feature, at the support vectors."""
-        kernel, squares = self._kernel(self.vectors), np.zeros(len(self.vectors))
+        kernel, squares = self._kernel(self.vectors, standardized=True), np.zeros(len(self.vectors))
         for duals in self.duals:
             pulls = duals[:, None] * kernel
             pulls -= np.diag(pulls.sum(axis=0))
