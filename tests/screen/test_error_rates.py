@@ -9,13 +9,17 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.special import ndtr
+from scipy.stats import hypergeom
 
 from oncosieve.data.arrays import as_names
+from oncosieve.data.quantities import Continuous, Count
+from oncosieve.data.survival import Survival
 from oncosieve.screen.ancestry import ancestry_components
 from oncosieve.screen.design import Design
 from oncosieve.screen.discoveries import discoveries, replication, with_error_rates
+from oncosieve.screen.layers import in_memory
 from oncosieve.screen.permutations import permutation_columns, permute
-from oncosieve.screen.screening import strengths
+from oncosieve.screen.screening import Screen, strengths
 from oncosieve.screen.settings import Method
 from oncosieve.screen.statistics import run_test
 from oncosieve.stats.multiplicity import adjust, inflation
@@ -91,6 +95,62 @@ def test_copies_of_a_sample_change_nothing(test, paired):
     once = screen_of(cohort_of(values, classes_of(codes), units), test)[1]
     repeated = screen_of(cohort_of(values[:, copies], classes_of(codes[copies]), units[copies]), test)[1]
     assert_allclose(repeated["p_value"], once["p_value"], 1e-6)
+
+
+def test_means_of_few_samples_count_for_less():
+    random, units = np.random.default_rng(9), np.append(np.arange(40).repeat(4), np.arange(40, 50))
+    values = random.standard_normal((3000, 170)) + 0.7 * random.standard_normal((3000, 50))[:, units]
+    screen, tests = screen_of(cohort_of(values, classes_of(units >= 40), units), "moderated_t")
+    assert 0.035 < np.mean(tests["p_value"] < 0.05) < 0.065
+    assert np.median(tests["se"]) == pytest.approx(np.sqrt((0.49 + 1 / 4) / 40 + (0.49 + 1) / 10), rel=0.03)
+    assert np.mean(permutation_columns(*permute(screen, tests, 99, random), 99)["p_permutation"] <= 0.05) < 0.065
+
+
+def test_voom_holds_its_level_with_several_controls_to_a_case():
+    random, samples = np.random.default_rng(10), np.arange(200)
+    counts = random.poisson(random.lognormal(1, 1, (1500, 1)) * random.gamma(1, 1, (1500, 200)))
+    cohort = cohort_of(np.log2(counts + 0.5), classes_of(samples % 5 == 0), samples // 5)
+    layer = in_memory("features", Method(test="moderated_t"), (), *[cohort.blocks["features"]] * 2)
+    layer = replace(layer, method=Method(test="moderated_t", variance="voom"), log_depths=np.zeros(200))
+    [tests] = Screen(Design.of(cohort), [layer]).test(layer, np.arange(1500))
+    assert abs(tests["statistic"].mean()) < 0.1 and 0.03 < np.mean(tests["p_value"] < 0.05) < 0.07
+
+
+def followed(events):
+    return Survival(
+        np.random.default_rng(0).permutation(400) + 1.0, 1 * (np.arange(400) < events), np.full(400, -np.inf)
+    )
+
+
+LOPSIDED = {
+    "few cases": classes_of(np.arange(400) < 20),
+    "a small class": classes_of(np.repeat([0, 1, 2], [300, 80, 20])),
+    "few events": followed(20),
+    "many events": followed(400),
+    "skewed": Continuous(np.random.default_rng(0).lognormal(0, 1, 400)),
+    "counts": Count(np.random.default_rng(0).negative_binomial(1, 0.4, 400) * 1.0, exposure=np.ones(400)),
+}
+
+
+@pytest.mark.parametrize("name", LOPSIDED)
+def test_rare_alleles_hold_their_level(name):
+    snps = np.random.default_rng(11).random((6000, 400), np.float32) < 0.03
+    dosages = snps + 1e-5 * np.arange(400)
+    p_values = screen_of(cohort_of(dosages, LOPSIDED[name]), "trend")[1]["p_value"]
+    assert 10 < np.sum(p_values < 0.005) < 42  # 30 are expected, with an SD of 5.5
+
+
+def test_a_rare_allele_gets_about_the_exact_tail_and_a_common_one_keeps_walds():
+    snps, samples = np.zeros((4, 1000)), np.arange(1000)
+    for row, sick in enumerate((4, 6, 8)):
+        snps[row] = (samples < sick) | (samples >= 980 + sick)
+    snps[3] = (samples % 2 == 0) | (samples < 30)
+    screen, tests = screen_of(cohort := cohort_of(snps, classes_of(samples < 50)), "trend")
+    found = {name: column[np.argsort(tests["place"])] for name, column in tests.items()}
+    plain = run_test(cohort.blocks["features"].values, screen.design, Method(test="trend"))["p_value"]
+    beyond, reaching = (2 * hypergeom.sf(np.array([4, 6, 8]) - each, 1000, 50, 20) for each in (0, 1))
+    assert ((beyond < found["p_value"][:3]) & (found["p_value"][:3] < reaching)).all()
+    assert list(found["fit"]) == ["saddlepoint"] * 3 + ["exact"] and found["p_value"][3] == plain[3]
 
 
 def test_matched_controls_stay_apart_unless_they_are_one_patient():

@@ -37,7 +37,9 @@ class Design:
     covariates: Floats
     """Terms x observations."""
     strata: Ints
-    """The batch and site, which permutations keep to."""
+    """The batch, the site and the number of samples averaged, which permutations keep to."""
+    precisions: Floats | None = None
+    """Of the observations in a linear model, if they are means of unequal numbers of samples."""
 
     @classmethod
     def plain(cls, outcome: Outcome, samples: Ints) -> "Design":
@@ -70,7 +72,7 @@ class Design:
             sizes,
             _numbered(units[first] * paired),
             np.add.reduceat(terms[:, samples], starts, axis=1) / sizes,
-            _numbered(0 * first, *blocking),
+            _numbered(sizes, *blocking),
         )
 
     def __len__(self) -> int:
@@ -79,6 +81,10 @@ class Design:
     @property
     def paired(self) -> bool:
         return bool(self.sets[-1])
+
+    @property
+    def weights(self) -> Floats | float:
+        return 1.0 if self.precisions is None else self.precisions
 
     @cached_property
     def starts(self) -> Ints:

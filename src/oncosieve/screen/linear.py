@@ -1,13 +1,15 @@
 """A linear model for each feature, with the feature as the response."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from oncosieve.data.arrays import Floats, Matrix, chunks
 from oncosieve.screen.design import Design
 from oncosieve.stats.moments import ROUNDING, weighted_sums
+
+FEATURES_FOR_RATIO = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,22 +64,39 @@ def fit_models(values: Matrix, models: Sequence[LinearModel]) -> list[Fits]:
 
 def fit_linear(values: Matrix, design: Design, weigh: Callable[[Matrix], Floats] | None = None) -> Fits:
     """Each feature on its observed values. `weigh` gives the precision of each value of some features."""
-    if weigh or np.isnan(values.min()):
+    if weigh or design.precisions is not None or np.isnan(values.min()):
         parts = [_weighted(values[rows], design, weigh) for rows in chunks(len(values), len(design), cells=1 << 16)]
         coefficients, *others = map(np.concatenate, zip(*parts, strict=True))
         return Fits(coefficients.T, *others)
     if design.paired:
         values = np.vstack([design.centred(values[rows]).astype(np.float32) for rows in chunks(*values.shape)])
     ones = np.ones(len(design))
-    return fit_models(values, [LinearModel(design.tested, np.vstack([ones, design.nuisance]), ones, design.sets[-1])])[
-        0
-    ]
+    model = LinearModel(design.tested, np.vstack([ones, design.nuisance]), ones, design.sets[-1])
+    return fit_models(values, [model])[0]
+
+
+def with_precisions(design: Design, values: Matrix) -> Design:
+    """A mean of more samples varies less, by as much as one observation's samples differ. `values` are the samples'.
+
+    The features share one ratio of that variance to the residual one: their median.
+    """
+    if design.sizes.min() == design.sizes.max():
+        return design
+    some = values[:: -(-len(values) // FEATURES_FOR_RATIO)]
+    fits = fit_linear(means := design.observed(some), design)
+    deviations = some.take(design.samples, axis=1) - means.repeat(design.sizes, axis=1)
+    df = (deviations == deviations).sum(axis=1) - (means == means).sum(axis=1)
+    if not (usable := (fits.residual > 0) & (fits.df > 0) & (df > 0)).any():
+        return design
+    within = np.nansum(deviations**2, axis=1) / np.maximum(df, 1)
+    ratio, shares = np.median((within * fits.df)[usable] / fits.residual[usable]), 1 / design.sizes
+    return replace(design, precisions=1 / (1 + min(ratio, 1 / shares.mean()) * (shares - shares.mean())))
 
 
 def _weighted(values: Matrix, design: Design, weigh: Callable[[Matrix], Floats] | None) -> tuple[Floats, ...]:
     """Sweeps the normal equations of all the features at once."""
     seen, terms, first = ~np.isnan(values), np.vstack([design.nuisance, design.tested]), len(design.nuisance)
-    weights, size = np.where(seen, weigh(values) if weigh else 1.0, 0), len(terms)
+    weights, size = np.where(seen, weigh(values) if weigh else 1.0, 0) * design.weights, len(terms)
     centred = np.where(seen, design.centred(values, weights), 0)
     table = np.empty((len(values), size + 1, size + 1))
     for term in range(size):

@@ -70,7 +70,8 @@ def voom(values: Matrix, design: Design, log_depths: Floats) -> Callable[[Matrix
     basis = np.vstack([design.nuisance, design.contrasts])
 
     def weigh(some: Matrix) -> Floats:
-        centred = np.nan_to_num(design.centred(some))
+        # Unweighted, a set's level would follow its noisiest observation, and the weights would bias the effect.
+        centred = np.nan_to_num(design.centred(some, (some == some) * design.weights))
         fitted = some - centred + centred @ basis.T @ basis
         squares = np.maximum(np.interp(fitted + log_depths, *curve.T), roots.min()) ** 2
         return np.asarray(1 / (squares * squares))

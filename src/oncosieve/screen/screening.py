@@ -10,10 +10,11 @@ from oncosieve.data.cohort import qualified
 from oncosieve.data.outcome import Outcome
 from oncosieve.screen.design import Design
 from oncosieve.screen.layers import Layer
-from oncosieve.screen.linear import LinearModel, fit_models
+from oncosieve.screen.linear import LinearModel, fit_models, with_precisions
 from oncosieve.screen.moderated import moderated
 from oncosieve.screen.regression import Columns
 from oncosieve.screen.settings import MODERATED, Method, ScreenSettings, Statistic
+from oncosieve.screen.sparse import with_sound_tails
 from oncosieve.screen.statistics import BY_EFFECT, f_statistics, run_test
 
 __all__ = ["Screen", "ScreenSettings", "joined", "ranked", "rows_of", "strengths"]
@@ -70,7 +71,10 @@ class Screen:
     def test(self, layer: Layer, places: Ints) -> Iterator[Columns]:
         """A table for each piece of the layer."""
         for block in layer.pieces(places):
-            columns = run_test(self.design.observed(block.values), self.design, layer.method, self.depths(layer))
+            design, method, values = self.design, layer.method, self.design.observed(block.values)
+            if method.test in (*MODERATED, "t", "f", "fold_change") and not layer.streamed:
+                design = with_precisions(design, block.values)
+            columns = with_sound_tails(run_test(values, design, method, self.depths(layer)), values, design, method)
             names = qualified({layer.name: block.features})
             annotation = {name: column for name, column in block.annotation.items() if name != "row"}
             yield {"feature": names, **columns, **annotation, "layer": np.full(len(names), layer.name, object)}
