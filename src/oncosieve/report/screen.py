@@ -151,7 +151,10 @@ def _leaders(results: Results, effect: str) -> Searchable:
     columns = {name: each for name, each in COLUMNS.items() if name in table and table[name][0] == table[name][0]}
     placed = "chromosome" in table and "position" in table
     for row in range(min(len(table["feature"]), MOST_SEARCHED)):
-        words = [_label(table, row), *([f"{table['chromosome'][row]}:{table['position'][row]}"] if placed else [])]
+        words = [
+            _label(table, row),
+            *([f"{table['chromosome'][row]}:{table['position'][row]}".strip(":")] if placed else []),
+        ]
         lines.append("\t".join([*(word.replace("\t", " ") for word in words), *cells(table, row, columns)]))
         # As JSON, a letter outside ASCII or a bracket takes up to twelve bytes.
         characters += len(lines[-1]) + 11 * sum(

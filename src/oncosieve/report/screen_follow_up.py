@@ -44,11 +44,13 @@ def _interval(prefix: str, heading: str) -> dict[str, tuple[str, str]]:
 def _corrected(results: Results) -> Parts:
     table = _read(results, "screen/discoveries")
     if len(table["feature"]) and "corrected" in table:
-        shrunk = np.nanmedian(np.append(table["corrected"] / np.where(table["effect"], table["effect"], np.nan), 1))
+        shares = table["corrected"] / np.where(table["effect"], table["effect"], np.nan)
         caption = (
             "The leaders of screen/discoveries.tsv. The corrected effect allows for having passed the threshold (the "
-            f"winner's curse). Over all discoveries, it is typically {shrunk:.0%} of the observed one."
+            "winner's curse)."
         )
+        if len(shares := shares[~np.isnan(shares)]):
+            caption += f" Over all discoveries, it is typically {np.median(shares):.0%} of the observed one."
         yield _grid(results, table, {"effect": ("Observed", ".3g"), **_interval("corrected", "Corrected")}, caption)
 
 
