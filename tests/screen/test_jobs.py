@@ -12,16 +12,18 @@ from bed_reader import to_bed
 from numpy.testing import assert_allclose
 
 from oncosieve.errors import InputError
+from oncosieve.io.columns import save_columns
 from oncosieve.io.feature_lists import looked_up, read_list, read_weights
 from oncosieve.io.ingest import read_cohort
+from oncosieve.io.results import write_table
 from oncosieve.io.store import save_cohort
 from oncosieve.normalize.cohort import normalize_cohort
+from oncosieve.report.screen_follow_up import _corrected
 from oncosieve.screen.discoveries import discoveries
 from oncosieve.screen.permutations import permute
-from oncosieve.screen.screening import joined, ranked
 from oncosieve.stats.resampling import whole_cohort
 from oncosieve.study.config import parse_study
-from oncosieve.study.screen_jobs import open_screen, run_tests, screen_table
+from oncosieve.study.screen_jobs import load_tests, open_screen, run_tests, screen_table
 from oncosieve.study.screen_plan import Plan, check_screen
 from oncosieve.study.screen_replication import replicate
 from tests.studies import classes_of, cohort_of, read_result, run_study, simulated, write_study
@@ -35,9 +37,10 @@ def screened(config, folder):
     save_cohort(raw := read_cohort(plan.ingest, discovery=True), files.discovery)
     save_cohort(normalize_cohort(raw, study.chains), files.normalized)
     screen = open_screen(plan, files)
-    tests = ranked(
-        joined([run_tests(screen, part, 1 + plan.parts, study.screen.only) for part in range(1, 2 + plan.parts)]), None
-    )
+    files.tests = [folder / f"{part}.npz" for part in range(2 * plan.parts)]
+    for part, path in enumerate(files.tests, 1):
+        save_columns(run_tests(screen, part, len(files.tests), study.screen.only), path)
+    tests = load_tests(plan, files, study.screen.only)
     found = discoveries(screen_table(plan, tests, study.screen, [])[0], 0.05, plan.signed)
     ingest = study.ingest(study.cohorts.validation["later"])
     return screen, tests, replicate(plan, ingest, raw, read_cohort(ingest, discovery=False), found, 0.05)
@@ -146,6 +149,20 @@ def test_unsuitable_settings_stop_before_any_job(tmp_path, monkeypatch, settings
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match=message):
         check_screen(parse_study(write_study(tmp_path, simulated(), screen=settings)))
+
+
+def test_only_the_listed_features_are_tested(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "list.txt").write_text("g0001\ng0040\n")
+    tests = screened(write_study(tmp_path, simulated(), screen={"only": "list.txt"}), tmp_path)[1]
+    assert list(tests["feature"]) == ["g0001", "g0040"]
+
+
+def test_the_report_says_how_far_a_lone_discovery_shrinks(tmp_path):
+    found = {"feature": np.array(["a"], object), "effect": np.array([2.0]), "corrected": np.array([0.4])}
+    write_table(found, tmp_path / "screen/discoveries.tsv")
+    [grid] = _corrected(SimpleNamespace(folder=tmp_path, label=str))
+    assert "typically 20%" in grid.caption
 
 
 def test_lists_and_weights_are_read_as_people_save_them(tmp_path):

@@ -5,6 +5,7 @@ SCREEN = study.screen
 SCREEN_PLAN = Plan.of(study).plain()
 SCREEN_CODE = CODE["screening"] + source_digest("study")
 SCREEN_PARTS = SCREEN_PLAN["parts"] or 1
+SCREEN_TABLE_KEYS = ("adjustment", "empirical_null", "permutations", "only", "weights")
 SCREEN_EXTRAS = {
     "rediscovery": ["rediscovery", "ranks"],
     "sets": ["sets"],
@@ -74,9 +75,11 @@ rule permute_features:
 
 rule screen_features:
     input:
-        tests=SCREEN_TESTS,
+        **SCREENED,
+        # Testing features that are held takes less time than starting a job for it.
+        tests=SCREEN_TESTS if SCREEN_PLAN["parts"] or SCREEN.permutations else [],
         permutations=[f"{RESULTS}/work/screen/permutations/{each}.npz" for each in permutation_batches(SCREEN)],
-        weights=list_files(SCREEN.weights),
+        lists=list_files(SCREEN.only, SCREEN.weights),
     output:
         table=f"{RESULTS}/screen/features.tsv",
         summary=f"{RESULTS}/screen/summary.tsv",
@@ -86,8 +89,8 @@ rule screen_features:
         ENVIRONMENT
     params:
         plan=SCREEN_PLAN,
-        settings={key: SCREEN.plain()[key] for key in ("adjustment", "empirical_null", "permutations", "weights")},
-        files=stamps(list_files(SCREEN.weights)),
+        settings={key: SCREEN.plain()[key] for key in SCREEN_TABLE_KEYS},
+        files=stamps(list_files(SCREEN.only, SCREEN.weights)),
         code=SCREEN_CODE,
     script:
         "../scripts/screen_features.py"

@@ -8,7 +8,7 @@ from oncosieve.study.screen_plan import Plan
 
 with logged(snakemake.log[0]):
     plan, settings = Plan.model_validate(snakemake.params.plan), snakemake.params.settings
-    screen, tests = open_screen(plan, snakemake.input), load_tests(plan, snakemake.input.tests)
+    screen, tests = open_screen(plan, snakemake.input), load_tests(plan, snakemake.input)
     random = np.random.default_rng([settings["seed"], 60, int(snakemake.wildcards.batch)])
     observed, counts = permute(screen, tests, int(snakemake.wildcards.draws), random)
     save_columns({"observed": observed, "counts": counts}, snakemake.output.counts)

@@ -6,6 +6,7 @@ from oncosieve.study.screen_plan import Plan
 
 with logged(snakemake.log[0]):
     plan, settings = Plan.model_validate(snakemake.params.plan), ScreenSettings(**snakemake.params.settings)
-    table, summary = screen_table(plan, load_tests(plan, snakemake.input.tests), settings, snakemake.input.permutations)
+    tests = load_tests(plan, snakemake.input, settings.only)
+    table, summary = screen_table(plan, tests, settings, snakemake.input.permutations)
     write_table(table, snakemake.output.table)
     write_table(summary, snakemake.output.summary)

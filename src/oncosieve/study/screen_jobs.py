@@ -58,8 +58,10 @@ def run_tests(screen: Screen, part: int, parts: int, only: str | None) -> Table:
     return rows_of(table, looked_up(read_list(only), table) > 0) if only and table else table
 
 
-def load_tests(plan: Plan, paths: Sequence[str]) -> Table:
-    if not (table := joined(list(filter(None, map(load_columns, paths))))) or not len(table["feature"]):
+def load_tests(plan: Plan, files: Any, only: str | None = None) -> Table:
+    """Those in `files.tests`, strongest first. If there are no such files, the tests are run here."""
+    parts = list(map(load_columns, files.tests)) or [run_tests(open_screen(plan, files), 1, 1, only)]
+    if not (table := joined(list(filter(None, parts)))) or not len(table["feature"]):
         raise InputError("No feature is left to test. Check that `screen.only` names features or their symbols.")
     return ranked(table, next(iter(plan.methods.values())).test)
 
@@ -83,7 +85,7 @@ def screen_table(
 
 def explore(extra: str, plan: Plan, files: Any, settings: Any, seed: int) -> Sequence[Table]:
     """The tables of one of the optional analyses."""
-    screen, tests = open_screen(plan, files), load_tests(plan, files.tests)
+    screen, tests = open_screen(plan, files), load_tests(plan, files)
     if extra == "rediscovery":
         return rediscover(screen, tests, Rediscovery.model_validate(settings), seed)
     if extra == "sets":

@@ -180,6 +180,8 @@ def check_screen(study: Study) -> None:
         raise InputError(
             f"{cohort.origin}: after adjusting for {listed(plan.adjusted_for)}, nothing is left to test the outcome "
             "with. Remove from `screen.adjust_for` the column that determines it, or one with many levels."
+            + " If that is the batch, set `screen.adjust_for: []`; its effect will then pass for the outcome's."
+            * plan.by_batch
         )
     if welch:
         check_welch(design)
