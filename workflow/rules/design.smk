@@ -3,6 +3,8 @@ PLANNED = f"{RESULTS}/design"
 
 
 rule evaluate_design:
+    input:
+        TRACKED,
     output:
         power=f"{PLANNED}/power.tsv",
         stages=f"{PLANNED}/stages.tsv",
@@ -23,6 +25,8 @@ REPORTED += rules.evaluate_design.output
 if DESIGN.optimise:
 
     rule optimise_design:
+        input:
+            TRACKED,
         output:
             frontier=f"{PLANNED}/frontier.tsv",
         log:
@@ -44,6 +48,7 @@ if DESIGN.allocate:
     rule allocate_specimens:
         input:
             DESIGN.allocate.source.files,
+            tracked=TRACKED,
         output:
             manifests=directory(f"{PLANNED}/allocation"),
         log:
@@ -68,6 +73,7 @@ for number, data in DESIGN.arrived.items():
             f"analyse_stage_{number}"
         input:
             files=data.files,
+            tracked=TRACKED,
             manifests=f"{PLANNED}/allocation" if DESIGN.uses_key(data) else [],
             previous=f"{PLANNED}/stage_{number - 1}" if number > 1 else [],
         output:

@@ -4,6 +4,7 @@ if SIZES.fdr or SIZES.classifier or SIZES.validation:
 
     rule size_samples:
         input:
+            tracked=TRACKED,
             risk=rules.summarise_risk.output.summary if SIZES.needs_auc else [],
             cohort=rules.ingest_discovery.output.cohort if SIZES.needs_prevalence else [],
         output:

@@ -18,6 +18,7 @@ from oncosieve.normalize.genotypes import ALLELES, AlignAlleles
 from oncosieve.normalize.step import FittedStep
 from oncosieve.screen.design import Design
 from oncosieve.screen.settings import Method
+from oncosieve.screen.sparse import with_sound_tails
 from oncosieve.screen.statistics import run_test
 
 SLACK = 0.2  # by which measurement error may take a pool's allele frequency past 0 or 1
@@ -121,7 +122,8 @@ def _snp_tests(block: Block, design: Design, effect: Snp, pooled: bool, frequenc
     if not pooled:
         if coded:
             values = np.where(np.isnan(values), values, values > np.where(needs_two, 1.5, 0.5)[:, None])
-        return run_test(values, design, Method(test="trend"))
+        trend = Method(test="trend")
+        return with_sound_tails(run_test(values, design, trend), values, design, trend)
     # On the angular scale, sampling varies alike at every frequency, so the SNPs can share their variances.
     tests = run_test(2 * np.arcsin(np.sqrt(values.clip(0, 1))), design, Method(test="moderated_t", variance="trend"))
     slope = np.sqrt(frequencies * (1 - frequencies)) * (

@@ -7,6 +7,8 @@ from itertools import groupby
 import numpy as np
 from pydantic import Field
 
+from oncosieve.data.arrays import Ints
+from oncosieve.data.block import Block
 from oncosieve.data.classes import Classes
 from oncosieve.data.cohort import COVARIATES, Cohort
 from oncosieve.data.prediction import Prediction, Response
@@ -18,7 +20,7 @@ from oncosieve.models.model import Model
 from oncosieve.models.registry import AnyLearner
 from oncosieve.models.screened import ScreenedSweep
 from oncosieve.models.tuning import Fits, tune
-from oncosieve.normalize.chain import Chain
+from oncosieve.normalize.chain import Chain, FittedChain
 from oncosieve.normalize.registry import AnyStep
 from oncosieve.settings import Settings
 from oncosieve.stats.resampling import Resample
@@ -78,12 +80,9 @@ class Recipe(Settings):
         self, cohort: Cohort, chains: dict[str, Chain], resamples: Sequence[Resample], for_new_samples: bool
     ) -> Iterator[tuple[Model, Prediction]]:
         learner, outcome, fits = self.learner, resamples[0].outcome or cohort.outcome, self._fits(resamples)
-        normalized = {layer: chain.fit(resamples[0].counts, for_new_samples) for layer, chain in chains.items()}
-        blocks = {layer: block for layer, (_, block) in normalized.items()}
-        design = stacked(blocks, cohort.samples)
-        unpenalized = np.repeat(
-            [layer == COVARIATES for layer in blocks], [len(each.features) for each in blocks.values()]
-        ).astype(bool)
+        design, normalized = _design(cohort, chains, resamples[0].counts, for_new_samples)
+        sizes = [len(chain.outputs) for chain in normalized.values()]
+        unpenalized = np.repeat([layer == COVARIATES for layer in normalized], sizes).astype(bool)
         batch = Batch(design, unpenalized, outcome, cohort.units, fits.weights, fits.seeds)
         screened_out = max(int(np.sum(~unpenalized)) - (learner.top or len(unpenalized)), 0)
         learner.check(outcome, len(unpenalized) - screened_out)
@@ -95,9 +94,9 @@ class Recipe(Settings):
             calibration = choice.calibration
             rows, predictor = choice.fitted() if calibration.slope else constant(calibration.offsets)
             fitted, start = {}, 0
-            for layer, (chain, block) in normalized.items():
-                own = rows[(rows >= start) & (rows < start + len(block.features))] - start
-                fitted[layer], start = (replace(chain, outputs=block.features[own]), start + len(block.features))
+            for layer, chain in normalized.items():
+                own = rows[(rows >= start) & (rows < start + len(chain.outputs))] - start
+                fitted[layer], start = (replace(chain, outputs=chain.outputs[own]), start + len(chain.outputs))
             training = {
                 "recipe": self.plain(),
                 "samples": int(resample.counts.sum()),
@@ -120,3 +119,12 @@ class Recipe(Settings):
                 )
             model = Model(fitted, predictor, calibration, response, training)
             yield model, model.predict_normalized(design.values[np.ix_(rows, np.flatnonzero(resample.test))])
+
+
+def _design(
+    cohort: Cohort, chains: dict[str, Chain], counts: Ints, for_new_samples: bool
+) -> tuple[Block, dict[str, FittedChain]]:
+    """The layers as one normalized matrix, and their fitted chains. The layers' own copies are freed on return."""
+    normalized = {layer: chain.fit(counts, for_new_samples) for layer, chain in chains.items()}
+    design = stacked({layer: block for layer, (_, block) in normalized.items()}, cohort.samples)
+    return design, {layer: chain for layer, (chain, _) in normalized.items()}

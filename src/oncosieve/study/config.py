@@ -159,7 +159,8 @@ class Study(Inputs, BaseStudy):
         return Inputs(**{key: getattr(self, key) for key in Inputs.model_fields})
 
     def ingest(self, source: CohortSource) -> Ingest:
-        return Ingest(source=source, outcome=self.outcome, **dict(self.inputs))
+        outcome = self.outcome.model_copy(update={"prevalence": None})  # only the models read it
+        return Ingest(source=source, outcome=outcome, **dict(self.inputs))
 
 
 def parse_study(config: dict[str, Any], origin: str = "the config") -> BaseStudy:
