@@ -17,9 +17,9 @@ def check(tmp_path, monkeypatch):
     """Checks a study whose sheet has these classes, and these columns by role."""
     monkeypatch.chdir(tmp_path)
 
-    def run(classes, **roles):
+    def run(classes, risk=None, **roles):
         cohort = cohort_of(np.ones((2, len(classes))), classes_of(["ABC".index(label) for label in classes]))
-        config = write_study(tmp_path, cohort, columns={role: role for role in roles})
+        config = write_study(tmp_path, cohort, columns={role: role for role in roles}, risk=risk or {})
         config["cohorts"] = {"discovery": {"features": "features.tsv", "samples": "samples.tsv"}}
         sheet = pd.read_csv("samples.tsv", sep="\t").assign(**{role: list(cells) for role, cells in roles.items()})
         sheet.to_csv("samples.tsv", sep="\t", index=False)
@@ -42,6 +42,12 @@ def test_one_class_alone_in_its_batches_is_refused(check):
 def test_batches_that_link_the_classes_pass_and_so_does_any_site(check):
     check("AAABBBCCC", batch="wwxxzyyvv")
     check("AAABBB", batch="xxxxxx", site="uuuvvv")
+
+
+def test_a_misspelt_class_in_the_costs_is_refused(check):
+    check("AAABBB", risk={"costs": {"b": {"A": 5}}})
+    with pytest.raises(InputError, match=r"`risk\.costs` names 'BB', which is not a class"):
+        check("AAABBB", risk={"costs": {"BB": {"A": 5}}})
 
 
 def test_sizes_count_patients(check):

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from oncosieve.data.arrays import Floats
 from oncosieve.data.classes import Classes, ClassResponse, population_shift
 from oncosieve.data.labels import spellings
+from oncosieve.data.outcome import Outcome
 from oncosieve.errors import InputError, suggest
 from oncosieve.settings import Real, Settings, Text
 
@@ -37,6 +38,10 @@ class Aim(Settings):
         if len(given) > 1:
             raise ValueError(f"`{given[0]}` and `{given[1]}` would each set the threshold. Keep one.")
         return self
+
+    def costs_of(self, outcome: Outcome) -> Floats | None:
+        """The matrix behind the metric `cost`, which is measured only if costs are given."""
+        return self.cost_matrix(outcome.response.labels) if self.costs else None
 
     def cost_matrix(self, labels: tuple[str, ...]) -> Floats:
         """True class x called class."""

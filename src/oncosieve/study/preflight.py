@@ -34,6 +34,7 @@ def _check_cohorts(study: Study) -> None:
     discovery = read_samples(study.ingest(study.cohorts.discovery), discovery=True)
     column = study.outcome.column or study.outcome.event
     check_size(discovery, f"{discovery.origin}, column {column!r}")
+    study.risk.costs_of(discovery.outcome)  # refuses a misspelt class
     if study.columns.batch:
         check_batches(discovery, study.columns.batch)
     for source in study.cohorts.validation.values():
