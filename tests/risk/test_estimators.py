@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 from benchmarks.coverage import draws
+from benchmarks.coverage_world import Compound
 from oncosieve.data.classes import Classes
 from oncosieve.data.kinds import ALL_OUTCOMES
 from oncosieve.data.prediction import Prediction
@@ -20,6 +21,7 @@ from oncosieve.risk.held_out import HeldOut, cross_validate, refit, with_selecte
 from oncosieve.risk.selection import Usage, selection_table
 from oncosieve.risk.settings import ESTIMATORS, SIMULATED, Plan
 from oncosieve.risk.summary import Risk
+from oncosieve.stats.intervals import wilson
 from oncosieve.stats.resampling import whole_cohort
 from tests.risk.references import reference
 from tests.studies import classes_of, cohort_of, recipe_of, simulated
@@ -40,6 +42,13 @@ def stored(outcome, counts, values):
             for draw, (own, rows) in enumerate(zip(counts, values, strict=True), start=1)
         ]
     )
+
+
+def test_leave_one_out_takes_no_comfort_from_fits_that_differ_by_a_partner():
+    cohort = simulated(samples=20, features=8)
+    held = Compound(top=3).refit(cohort, draws(cohort, "loo", 20, 0))
+    error = Reductions(cohort, {"loo": held}).estimate("loo")["error"]
+    assert error[1:] == approx(wilson(error.estimate, 20 / 2.5))
 
 
 def test_bootstrap_estimators_match_ipred_and_their_formulas():

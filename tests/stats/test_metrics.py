@@ -7,6 +7,7 @@ from sklearn import metrics
 
 from oncosieve.data.kinds import ALL_OUTCOMES
 from oncosieve.data.prediction import Prediction
+from oncosieve.data.quantities import Continuous
 from oncosieve.data.survival import Survival
 from oncosieve.stats.intervals import Z
 from oncosieve.stats.kaplan_meier import KaplanMeier, log_rank
@@ -72,6 +73,18 @@ def test_quantities_match_scikit_learn():
     assert measure(counts)["deviance"].estimate == approx(
         metrics.mean_poisson_deviance(counts.outcome.observed, expected)
     )
+
+
+def test_a_validation_cohorts_mean_loss_has_bonetts_interval():
+    """Equal losses leave the least relative variance, which for squares is 2."""
+    found, lift = measure(scored(Continuous(np.tile([-3.0, 3], 20)), [np.zeros(40)]))["mse"], 40 / (40 - Z)
+    assert found == approx([9, *9 * lift * np.exp(np.array([-Z, Z]) * lift * np.sqrt(2 / 40))])
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_a_tiny_cohorts_interval_holds_its_estimate(size):
+    found = measure(scored(Continuous(1.0 + np.arange(size)), [np.zeros(size)]))
+    assert all(0 < found[name].lower < found[name].estimate < found[name].upper < np.inf for name in ("mse", "mae"))
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,11 @@ class Reductions:
         return measure(held.scored(self.cohort, weights), self.costs)
 
     def _each_sample_once(self, held: HeldOut) -> Metrics:
-        return self._measure(held, 1 / np.bincount(held.sample)[held.sample])
+        """Fits that differ by a partner alone are too alike to show instability, so the inflation is fixed."""
+        if not len(held.sample):
+            return self._measure(held)
+        scored = held.scored(self.cohort, 1 / np.bincount(held.sample)[held.sample])
+        return measure(replace(scored, samples=None), self.costs)
 
     def _no_information(self) -> dict[str, float]:
         """Every prediction against every outcome; in a large cohort, against evenly spaced ones."""

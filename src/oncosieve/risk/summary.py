@@ -45,7 +45,7 @@ class Risk:
             cohort,
             {plan: load_models(paths, eligible) for plan, paths in settings["files"].items()},
             eligible,
-            aim.cost_matrix(cohort.outcome.response.labels) if aim.costs else None,
+            aim.costs_of(cohort.outcome),
             {name: load_model(path) for name, path in settings.get("locked", {}).items()},
             Simulator(HeldOut.load(truth)) if truth else None,
             {name: Plan.model_validate(plan) for name, plan in settings.get("plans", {}).items()},

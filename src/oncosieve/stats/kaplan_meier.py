@@ -39,6 +39,19 @@ class KaplanMeier:
         masses[events] = (self.free[:-1] / self.at_risk)[self.times.searchsorted(outcome.time[events])]
         return masses
 
+    def masses_at(self, outcome: Survival, horizon: float, weights: Floats) -> Floats:
+        """As `event_masses`, with the rest shared among those followed beyond a supported horizon."""
+        masses = np.where(outcome.time <= horizon, self.event_masses(outcome), 0)
+        followed = outcome.followed_beyond(horizon)
+        masses[followed] = self.free_at(horizon) / weights[followed].sum()
+        return masses
+
+
+def supported_horizons(outcome: Survival, units: Ints) -> list[float]:
+    """Scoring a patient again lends a horizon no support."""
+    distinct = outcome.take(np.unique(units + 1j * outcome.time, return_index=True)[1])
+    return [horizon for horizon in outcome.horizons if distinct.supports(horizon)]
+
 
 def log_rank(outcome: Survival, groups: Ints, signed: bool = False) -> float:
     """The chi-squared statistic for the event's hazard, on one degree of freedom fewer than there are groups.

@@ -8,7 +8,7 @@ from oncosieve.data.arrays import Floats, Ints
 from oncosieve.data.classes import Classes
 from oncosieve.data.outcome import Outcome
 from oncosieve.data.survival import Survival
-from oncosieve.stats.kaplan_meier import KaplanMeier
+from oncosieve.stats.kaplan_meier import KaplanMeier, supported_horizons
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +33,10 @@ def targets_of(outcome: Outcome, units: Ints) -> list[Target]:
         ]
     if not isinstance(outcome, Survival):
         return [Target("value" if outcome.kind == "continuous" else "rate", outcome, everyone, 0)]
-    curve, targets = KaplanMeier.of(outcome), []
-    distinct = outcome.take(np.unique([units, outcome.time], axis=1, return_index=True)[1])  # repeats lend no support
+    curve, supported, targets = KaplanMeier.of(outcome), supported_horizons(outcome, units), []
     for row, horizon in enumerate(outcome.horizons, start=2 + len(outcome.horizons)):
-        if distinct.supports(horizon):
-            name, followed = f"event by {horizon:g}", outcome.followed_beyond(horizon)
-            weights = np.where(outcome.time <= horizon, curve.event_masses(outcome), 0)
-            weights[followed] = curve.free_at(horizon) / followed.sum()
+        if horizon in supported:
+            name, weights = f"event by {horizon:g}", curve.masses_at(outcome, horizon, everyone)
             happened = ((outcome.status == 1) & (outcome.time <= horizon)).astype(np.int64)
             targets.append(Target(name, Classes("binary", ("other", name), happened), weights * len(weights), row))
     return targets

@@ -18,12 +18,12 @@ def _margin(scored: Scored, relative: Floats, least_variance: float) -> float:
     return float(np.exp(Z * np.sqrt(variance)))
 
 
-def mean_loss(scored: Scored, losses: Floats, of_normal: float) -> Estimate:
+def mean_loss(scored: Scored, losses: Floats, of_normal: float, lift: float = 1.0) -> Estimate:
     """A small sample understates the losses' relative variance, so it is taken as at least that `of_normal` errors."""
     if (mean := scored.mean(losses)) == 0:
         return Estimate(0.0, 0.0, 0.0)
     margin = _margin(scored, losses / mean, least_variance=of_normal)
-    return Estimate(mean, mean / margin, mean * margin)
+    return Estimate(mean, lift * mean / margin**lift, lift * mean * margin**lift)
 
 
 def r2(scored: Scored, outcome: Continuous, losses: Floats) -> Estimate:
@@ -45,10 +45,13 @@ def r2(scored: Scored, outcome: Continuous, losses: Floats) -> Estimate:
 def measure(scored: Scored) -> dict[str, Estimate]:
     outcome, predicted = cast(Continuous, scored.outcome), scored.prediction.score
     deviances, misses = outcome.unit_deviances(predicted), outcome.observed - outcome.expected(predicted)
+    # Bonett's (2006) factor for the spread of errors: a sample that lacks large ones has both a low mean and a narrow
+    # margin. The inflation of a resampled variance already allows for that.
+    lift = 1.0 if scored.resampled else 1 / (1 - Z / max(scored.patients(), 3))
     found = {
         "r2": r2(scored, outcome, deviances),
         "deviance": mean_loss(scored, deviances, of_normal=2.0),
-        "mse": mean_loss(scored, misses**2, of_normal=2.0),
-        "mae": mean_loss(scored, np.abs(misses), of_normal=np.pi / 2 - 1),
+        "mse": mean_loss(scored, misses**2, of_normal=2.0, lift=lift),
+        "mae": mean_loss(scored, np.abs(misses), of_normal=np.pi / 2 - 1, lift=lift),
     }
     return {name: found[name] for name in (*outcome.metrics, "mae")}

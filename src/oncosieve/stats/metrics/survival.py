@@ -7,7 +7,7 @@ import numpy as np
 from oncosieve.data.arrays import Floats, Ints
 from oncosieve.data.survival import Survival, SurvivalResponse
 from oncosieve.stats import intervals
-from oncosieve.stats.kaplan_meier import KaplanMeier
+from oncosieve.stats.kaplan_meier import KaplanMeier, supported_horizons
 from oncosieve.stats.metrics.scored import UNDEFINED, Estimate, Scored
 
 
@@ -60,9 +60,7 @@ def concordance(scored: Scored, pairs: tuple[Floats, Floats, Floats], weights: F
 def at_horizon(scored: Scored, horizon: float, risks: Floats, curve: KaplanMeier) -> tuple[Estimate, Estimate]:
     """The cumulative/dynamic AUC and the Brier score, weighted for censoring. A competing event is a control."""
     outcome = cast(Survival, scored.outcome)
-    followed = outcome.followed_beyond(horizon)
-    weights = np.where(outcome.time <= horizon, curve.event_masses(outcome), 0)
-    weights[followed] = curve.free_at(horizon) / scored.row_weights[followed].sum()
+    weights = curve.masses_at(outcome, horizon, scored.row_weights)
     cases = (outcome.status == 1) & (outcome.time <= horizon)
     auc = UNDEFINED
     if (area := scored.area(risks, cases, weights)) is not None:
@@ -76,9 +74,7 @@ def at_horizon(scored: Scored, horizon: float, risks: Floats, curve: KaplanMeier
 def measure(scored: Scored) -> dict[str, Estimate]:
     outcome, response = cast(Survival, scored.outcome), cast(SurvivalResponse, scored.prediction.response)
     curve, pairs = KaplanMeier.of(outcome, scored.row_weights), event_pairs(scored)
-    # Scoring a sample again lends a horizon no support.
-    distinct = outcome.take(np.unique(scored.units + 1j * outcome.time, return_index=True)[1])
-    supported = [horizon for horizon in outcome.horizons if distinct.supports(horizon)]
+    supported = supported_horizons(outcome, scored.units)
     # Uno's C stops at the last supported horizon, beyond which its weights run wild.
     uno_weights = curve.event_masses(outcome) ** 2 * (outcome.time <= max(supported, default=-1))
     found = {
