@@ -62,7 +62,8 @@ def main(studies="100", *kinds):
                     if not np.isnan(lower + truth):
                         held[question][size, signal].append(lower <= truth <= upper)
         for question, by_setting in held.items():
-            shares = (f"n={size}, signal {signal}: {np.mean(hits):.0%}" for (size, signal), hits in by_setting.items())
+            # Out of the studies that gave an interval.
+            shares = (f"n={n}, signal {signal}: {sum(hits)} of {len(hits)}" for (n, signal), hits in by_setting.items())
             print(f"{kind:11}{question:48}{'; '.join(shares)}", flush=True)
 
 

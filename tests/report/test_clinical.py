@@ -54,6 +54,7 @@ def test_the_verdict_gives_the_features_no_credit_for_the_covariate(study):
     assert tone == "open"
     assert headline.endswith("However, the features were not shown to add to the covariates.")
     assert "4 looks on record, all shown here" in page
+    assert "an average over fits that were not shown to agree" in page  # one repeat
 
 
 @pytest.mark.parametrize(

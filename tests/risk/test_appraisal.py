@@ -6,14 +6,20 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
+from benchmarks.coverage import draws
+from benchmarks.coverage_world import Compound
 from oncosieve.data.prediction import Prediction
+from oncosieve.io.results import where
+from oncosieve.io.sources import Columns
+from oncosieve.models.decision import Aim
 from oncosieve.risk import trust
 from oncosieve.risk.adjusted import adjusted_effects
+from oncosieve.risk.appraisal import appraise_discovery
 from oncosieve.risk.forecasts import Population, forecasts_of
-from oncosieve.stats.metrics import Scored
+from oncosieve.stats.metrics import Scored, measure
 from oncosieve.stats.paired import differences, some_rows
 from tests.reference.clinical.peers import DATA, PEERS, reference_cohort
-from tests.studies import classes_of, outcome_of
+from tests.studies import classes_of, outcome_of, simulated
 
 SCORES = PEERS["scores"]
 
@@ -96,6 +102,33 @@ def test_scoring_the_same_patients_again_narrows_nothing():
     thrice = some_rows(once, np.tile(once.units, 3))
     found = [list(trust.measures(forecasts_of(each, Population())[0]).values()) for each in (once, thrice)]
     np.testing.assert_allclose(*found, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("disagreement", "repeats", "given"), [(0.3, 3, True), (1, 3, False), (0, 1, False)])
+def test_slope_and_calls_have_intervals_only_where_the_fits_are_seen_to_agree(disagreement, repeats, given):
+    random, samples = np.random.default_rng(0), np.tile(np.arange(100), repeats)
+    outcome = classes_of(samples % 2)
+    scores = outcome.codes - 0.5 + random.standard_normal(100)[samples] + random.normal(0, disagreement, len(samples))
+    locked = replace(scored_of(outcome, scores), units=samples)
+    folds = replace(locked, resampled=True, samples=samples, fits=np.arange(len(samples)) // 20, left_out=0.2)
+    found, validated = (trust.measures(forecasts_of(each, Population())[0]) for each in (folds, locked))
+    for name in ("slope", "sensitivity", "specificity", "intercept", "ppv", "npv"):
+        assert validated[name].lower < found[name].estimate == validated[name].estimate
+        assert np.isfinite(found[name][1:]).all() == (given or name in ("intercept", "ppv", "npv"))
+
+
+def test_a_subgroup_of_everyone_but_one_has_the_summarys_intervals_and_costs_are_compared():
+    cohort, aim = simulated(samples=80, features=10, signal=0.8), Aim(costs={"B": {"A": 4}})
+    cohort = replace(cohort, roles={"site": np.array(["x"] * 79 + ["y"])})
+    plan, costs = draws(cohort, "cv", 3, 0), np.array([[0, 1], [4.0, 0]])
+    held = {"selected": Compound(top=6).refit(cohort, plan), "other": Compound(top=1).refit(cohort, plan)}
+    tables = appraise_discovery(cohort, held, Columns(site="site"), None, aim)
+    ours, theirs = (measure(each.scored(cohort), costs) for each in held.values())
+    for metric, value in ours.items():
+        row = where(tables["subgroups"], metric=metric)
+        assert row["upper"] - row["lower"] == pytest.approx([value.upper - value.lower], rel=0.06)
+        gap = where(tables["differences"], metric=metric)["estimate"]
+        assert gap == pytest.approx([value.estimate - theirs[metric].estimate])
 
 
 def test_a_score_that_repeats_a_covariate_or_only_tells_folds_apart_has_no_effect():

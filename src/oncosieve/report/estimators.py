@@ -6,12 +6,12 @@ import numpy as np
 
 from oncosieve.io.results import Table, where
 from oncosieve.report.canvas import COLOURS, GREY, INK, colour, legend, new_figure, picture
-from oncosieve.report.parts import Grid, Picture, Section, counted, number, title, with_interval
+from oncosieve.report.outcomes import view_of
+from oncosieve.report.parts import Grid, Picture, Section, counted, estimate_in, number, title, with_interval
 from oncosieve.report.results import Results
 from oncosieve.risk.criteria import CRITERIA
 from oncosieve.risk.settings import BASELINE, ESTIMATORS, SELECTED, SIMULATED
 from oncosieve.risk.significance import LOG_RANK
-from oncosieve.stats.metrics import Estimate
 
 Parts = list[str | Picture | Grid]
 LEAST_GAIN = 0.01  # in the first metric, that counts as a rise
@@ -28,7 +28,7 @@ def findings(results: Results) -> list[tuple[str, str]]:
     if "leave_group_out" in risk.estimators:
         metric = results.discovery.outcome.metrics[0]
         rows = where(results.table("risk/summary.tsv"), model=SELECTED, estimator="leave_group_out")
-        value = with_interval(metric, _estimate(rows, metric), "95% interval ")
+        value = with_interval(metric, estimate_in(rows, metric=metric), "95% interval ")
         found.append(("Other groups", f"In sites or batches left out of training whole, {title(metric)} was {value}."))
     if risk.learning_curve:
         found.append(("More samples", _growth(results)))
@@ -48,11 +48,6 @@ def section(results: Results) -> Section | None:
     if hints := [hint for hint, absent in unasked.items() if absent]:
         parts.append(f"Not run in this study. In the config's “risk” block, {'; '.join(hints)}.")
     return Section("Checks on the estimate", parts)
-
-
-def _estimate(rows: Table, metric: str) -> Estimate:
-    row = where(rows, metric=metric)
-    return Estimate(*(float(row[name][0]) for name in Estimate._fields))
 
 
 def _name(metric: str) -> str:
@@ -128,7 +123,7 @@ def _resampling(results: Results) -> Parts:
         rows = [
             [
                 ESTIMATORS[name].title + " (optimistic)" * ESTIMATORS[name].optimistic,
-                *(with_interval(metric, _estimate(where(own, estimator=name), metric)) for metric in some),
+                *(with_interval(metric, estimate_in(own, estimator=name, metric=metric)) for metric in some),
             ]
             for name in shown
         ]
@@ -168,12 +163,12 @@ def _curve(results: Results, model: str) -> Table:
 def _growth(results: Results) -> str:
     curve = _curve(results, SELECTED)
     metric, (half, whole) = curve["metric"][0], curve["estimate"][[1, -1]]
-    if not curve["lower"][-1] > (0 if metric == "r2" else 0.5):
+    if not curve["lower"][-1] > view_of(results).chance:
         reading = "With no clear signal yet, the curve cannot say whether more samples would help."
     elif whole - half >= LEAST_GAIN:
         reading = "It was still rising, so more samples may help."
     else:
-        reading = "It had levelled off, so more samples would mainly narrow the intervals."
+        reading = "No rise was seen, though a small one could hide within the intervals."
     return (
         f"{title(metric)} was {number(metric, half)} when trained on {curve['samples'][1]:.0f} samples, and "
         f"{number(metric, whole)} on {curve['samples'][-1]:.0f}. {reading}"

@@ -12,6 +12,7 @@ from oncosieve.report.parts import Grid, Picture, estimate_in, number, source_na
 from oncosieve.report.results import Results
 from oncosieve.risk.decision_settings import COVARIATES_ONLY
 from oncosieve.risk.settings import SELECTED
+from oncosieve.risk.trust import OF_ONE_FIT
 
 MOST_CURVES, MOST_ROWS = 7, 40
 CALLS = ("sensitivity", "specificity", "ppv", "npv")
@@ -96,6 +97,13 @@ def parts(results: Results) -> list[str | Picture | Grid]:
     if events:
         caption = f"Calls, with 95% intervals. {rule(results)} In cross-validation, each fit set its own rule."
         found.append(_measures(results, CALLS, caption))
+    own = _own(results, "probabilities", None)
+    if np.any(np.isin(own["metric"], OF_ONE_FIT) & np.isfinite(own["estimate"]) & np.isnan(own["lower"])):
+        found.append(
+            f"A cross-validated {'slope, sensitivity or specificity' if events else 'slope'} without an interval is "
+            "an average over fits that were not shown to agree, which takes two repeats or more. The locked model's "
+            "may be far from it: only a validation cohort can tell."
+        )
     found += [*(_curves(results, each) for each in results.sources), _subgroups(results), _recalibration(results)]
     return [part for part in found if part and getattr(part, "rows", True)]
 

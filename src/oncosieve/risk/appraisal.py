@@ -11,6 +11,7 @@ from oncosieve.data.classes import Classes, population_shift
 from oncosieve.data.cohort import COVARIATES, Cohort
 from oncosieve.io.results import Table, stack
 from oncosieve.io.sources import Columns
+from oncosieve.models.decision import Aim
 from oncosieve.normalize.covariates import FEW_LEVELS, NUMBER, Encode
 from oncosieve.risk import trust
 from oncosieve.risk.adjusted import adjusted_effects
@@ -45,12 +46,13 @@ class Appraisal:
     columns: Columns
     covariates: Floats | None
     """As numbers, terms x the cohort's samples."""
+    costs: Floats | None
 
     def parts(self) -> Parts:
         selected = self.by_model[SELECTED]
         rivals = {name: scored for name, scored in self.by_model.items() if name not in (SELECTED, BASELINE)}
         parts: Parts = {name: [] for name in HEADERS}
-        for rival, by_metric in differences(selected, rivals).items():
+        for rival, by_metric in differences(selected, rivals, self.costs).items():
             parts["differences"] += [
                 {"model": SELECTED, "against": rival, "metric": metric, **value._asdict()}
                 for metric, value in by_metric.items()
@@ -75,7 +77,7 @@ class Appraisal:
     def _by_subgroup(self, whole: Scored) -> Iterator[dict[str, Any]]:
         for column, level, members in subgroups(self.cohort, self.columns):
             scored = some_rows(whole, np.flatnonzero(members[self.samples]))
-            found = {"": measure(scored)}
+            found = {"": measure(scored, self.costs)}
             found |= {each.target: trust.measures(each) for each in forecasts_of(scored, self.population)}
             place = {"model": SELECTED, "column": column, "level": level, "n": members.sum()}
             for target, by_metric in found.items():
@@ -108,7 +110,7 @@ def as_table(parts: Sequence[Mapping[str, Any]], header: Sequence[str]) -> Table
 
 
 def appraise_discovery(
-    cohort: Cohort, held_out: Mapping[str, HeldOut], columns: Columns, prevalence: float | None
+    cohort: Cohort, held_out: Mapping[str, HeldOut], columns: Columns, prevalence: float | None, aim: Aim | None = None
 ) -> dict[str, Table]:
     """From each model's cross-validated predictions."""
     by_model = {name: held.scored(cohort) for name, held in held_out.items()}
@@ -116,7 +118,8 @@ def appraise_discovery(
     shift = population_shift(cast(Classes, cohort.outcome), everyone.astype(np.float64), prevalence) or 0.0
     if block := cohort.blocks.get(COVARIATES):
         covariates = Encode(categorical=columns.categorical).fit(block, everyone)(block).values.astype(np.float64)
+    costs = aim.costs_of(cohort.outcome) if aim else None
     parts = Appraisal(
-        cohort, by_model, held_out[SELECTED].sample, Population(shift, shift), columns, covariates
+        cohort, by_model, held_out[SELECTED].sample, Population(shift, shift), columns, covariates, costs
     ).parts()
     return {name: as_table(parts[name], header) for name, header in HEADERS.items()}

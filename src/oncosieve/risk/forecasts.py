@@ -16,6 +16,7 @@ from oncosieve.stats.metrics.scored import UNDEFINED, Estimate, Scored
 from oncosieve.stats.targets import targets_of
 
 LEAST_PROBABILITY = 1e-12
+MOST_DISAGREEMENT = 0.25  # of the scores' variance. Set by simulation: see docs/validation.md.
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,14 @@ class Forecast:
         """Within any fit."""
         _, firsts, fits = np.unique(self.scored.fits, return_index=True, return_inverse=True)
         return bool(np.any(self.scores != self.scores[firsts][fits]))
+
+    @property
+    def speaks_for_locked(self) -> bool:
+        """Whether the fits agree so well on each sample that the locked model, one more fit, must be much like them."""
+        if not self.scored.resampled:
+            return True
+        spread = self.scored.between_fits(self.scores)
+        return spread is not None and self.varies and bool(spread[0] < MOST_DISAGREEMENT * self.scores.var())
 
     def in_population(self, shares: Floats, of_event: bool = True) -> Floats:
         return shifted(shares, self.shift if of_event else -self.shift) if self.shift else shares

@@ -13,10 +13,20 @@ from oncosieve.stats.resampling import assign_folds
 
 Rows = Iterator[dict[str, Any]]
 MOST_GROUPS, PATIENTS_IN_A_GROUP, RECALIBRATION_FOLDS = 10, 20, 10
+# These hang on how far one fit's scores spread, and on which side of its threshold they lie. Where fits disagree, the
+# locked model's can be anything, however well their average is known.
+OF_ONE_FIT = ("slope", "sensitivity", "specificity")
 
 
 def measures(forecast: Forecast) -> dict[str, Estimate]:
     """The intercept is that of calibration in the large, with the slope held at 1."""
+    found = _measures(forecast)
+    if forecast.speaks_for_locked:
+        return found
+    return found | {name: Estimate(found[name].estimate, np.nan, np.nan) for name in OF_ONE_FIT if name in found}
+
+
+def _measures(forecast: Forecast) -> dict[str, Estimate]:
     scores = forecast.scores
     everyone = np.ones(len(scores), bool)
     observed = forecast.observed(everyone)

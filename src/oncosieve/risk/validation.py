@@ -10,6 +10,7 @@ from oncosieve.data.classes import Classes, ClassResponse, population_shift
 from oncosieve.data.cohort import Cohort
 from oncosieve.io.results import Table
 from oncosieve.io.sources import Inputs
+from oncosieve.models.decision import DecisionRule
 from oncosieve.models.locked import model_hash
 from oncosieve.models.model import Model
 from oncosieve.models.recipe import Recipe
@@ -36,7 +37,7 @@ def validate(models: Mapping[str, Model], cohorts: Mapping[str, Cohort], records
             for name, model in models.items()
         }
         parts["looks"].append(record_looks(records, cohort_name, whole, models))
-        costs = decision.cost_matrix(outcome.response.labels) if decision.costs else None
+        costs = decision.costs_of(outcome)
         counts = {"n": len(cohort.samples), "unscored": len(whole.samples) - len(cohort.samples)}
         for name, scored in by_model.items():
             place = {"cohort": cohort_name, "model": name}
@@ -47,7 +48,7 @@ def validate(models: Mapping[str, Model], cohorts: Mapping[str, Cohort], records
             parts["predictions"].append(
                 {**place, "sample": cohort.samples} | scored.prediction.columns() | outcome.columns()
             )
-        for name, rows in _appraisal(cohort, by_model, models, decision.prevalence).parts().items():
+        for name, rows in _appraisal(cohort, by_model, models, decision).parts().items():
             parts[name] += [{"cohort": cohort_name} | row for row in rows]
     return {name: as_table(rows, ("cohort", *HEADERS.get(name, ()))) for name, rows in parts.items()}
 
@@ -59,15 +60,15 @@ def _scorable(cohort: Cohort, models: Mapping[str, Model]) -> Cohort:
 
 
 def _appraisal(
-    cohort: Cohort, by_model: Mapping[str, Scored], models: Mapping[str, Model], prevalence: float | None
+    cohort: Cohort, by_model: Mapping[str, Scored], models: Mapping[str, Model], decision: DecisionRule
 ) -> Appraisal:
     selected, size, population = models[SELECTED], len(cohort.samples), Population()
     outcome = by_model[SELECTED].outcome
-    if prevalence:
+    if prevalence := decision.prevalence:
         # A cohort of one class has no case share to correct.
         own = population_shift(cast(Classes, outcome), np.ones(size), prevalence if np.ptp(outcome.strata) else None)
         population = Population(cast(ClassResponse, selected.response).shift or 0.0, own or 0.0)
     clinical = models.get(COVARIATES_ONLY)
     covariates = None if clinical is None else clinical.normalize(cohort.blocks).astype(np.float64)
     columns = Inputs.model_validate(selected.training.get("inputs", {"assay": {}})).columns
-    return Appraisal(cohort, by_model, np.arange(size), population, columns, covariates)
+    return Appraisal(cohort, by_model, np.arange(size), population, columns, covariates, decision.costs_of(outcome))

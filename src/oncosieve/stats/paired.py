@@ -4,7 +4,7 @@ Each model's own interval already allows for skew, few samples and cross-validat
 them, given the correlation of the estimates, which a jackknife over patients supplies for any metric.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
@@ -26,14 +26,14 @@ def some_rows(scored: Scored, rows: Ints) -> Scored:
     return replace(scored, prediction=scored.prediction.take(rows), outcome=scored.outcome.take(rows), **arrays)
 
 
-def _left_out(scored: Scored) -> Floats:
+def _left_out(scored: Scored, metrics: Collection[str], costs: Floats | None) -> Floats:
     """Metrics x groups of patients: the estimate without each group."""
     units = np.unique(scored.units, return_inverse=True)[1]
     groups = np.random.default_rng(0).permutation(units.max() + 1)[units] % MOST_GROUPS
     if not groups.any():
-        return np.empty((len(scored.outcome.metrics), 0))
-    parts = (measure(some_rows(scored, np.flatnonzero(groups != group))) for group in range(groups.max() + 1))
-    return np.array([[part[metric].estimate for metric in scored.outcome.metrics] for part in parts]).T
+        return np.empty((len(metrics), 0))
+    parts = (measure(some_rows(scored, np.flatnonzero(groups != group)), costs) for group in range(groups.max() + 1))
+    return np.array([[part[metric].estimate for metric in metrics] for part in parts]).T
 
 
 def _difference(ours: Estimate, theirs: Estimate, replicates: Floats, resampled: bool) -> Estimate:
@@ -54,16 +54,19 @@ def _difference(ours: Estimate, theirs: Estimate, replicates: Floats, resampled:
     )
 
 
-def differences(ours: Scored, rivals: Mapping[str, Scored]) -> dict[str, dict[str, Estimate]]:
+def differences(
+    ours: Scored, rivals: Mapping[str, Scored], costs: Floats | None = None
+) -> dict[str, dict[str, Estimate]]:
     """For each rival and metric, ours minus the rival's."""
-    own, own_replicates, found = measure(ours), _left_out(ours), {}
+    own, found = measure(ours, costs), {}
+    own_replicates = _left_out(ours, own, costs)
     for name, rival in rivals.items():
         if np.array_equal(rival.prediction.values, ours.prediction.values):
-            found[name] = dict.fromkeys(ours.outcome.metrics, Estimate(0.0, 0.0, 0.0))
+            found[name] = dict.fromkeys(own, Estimate(0.0, 0.0, 0.0))
             continue
-        theirs, pairs = measure(rival), np.stack([own_replicates, _left_out(rival)], axis=1)
+        theirs, pairs = measure(rival, costs), np.stack([own_replicates, _left_out(rival, own, costs)], axis=1)
         found[name] = {
             metric: _difference(own[metric], theirs[metric], replicates, ours.resampled)
-            for metric, replicates in zip(ours.outcome.metrics, pairs, strict=True)
+            for metric, replicates in zip(own, pairs, strict=True)
         }
     return found

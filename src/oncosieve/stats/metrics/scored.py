@@ -53,18 +53,22 @@ class Scored:
         """The factor on a variance where the fits' instability cannot be measured."""
         return UNMEASURED_INFLATION if self.resampled else 1.0
 
+    def between_fits(self, values: Floats) -> tuple[float, Floats] | None:
+        """The variance of one sample's values, and each row's sample's mean. None if no sample was scored twice."""
+        if self.samples is None or not (spare := len(values) - np.count_nonzero(counts := np.bincount(self.samples))):
+            return None
+        means = np.bincount(self.samples, values)[self.samples] / counts[self.samples]
+        return float(np.square(values - means).sum() / spare), means
+
     def inflation(self, losses: Floats, calls: bool = False) -> float:
         """The factor on the variance of a mean loss, from how much one sample's loss differs between fits.
 
         That difference grows with the share left out of training, or with its root for `calls`, which jump.
         """
-        if self.samples is None or self.left_out < LEAST_LEFT_OUT:
+        if self.left_out < LEAST_LEFT_OUT or (spread := self.between_fits(losses)) is None:
             return self.loss_inflation
-        counts = np.bincount(self.samples)
-        if not (spare := len(losses) - np.count_nonzero(counts)):
-            return self.loss_inflation
-        means = np.bincount(self.samples, losses)[self.samples] / counts[self.samples]
-        share = np.square(losses - means).sum() / spare / max((losses if calls else means).var(), 1e-300)
+        variance, means = spread
+        share = variance / max((losses if calls else means).var(), 1e-300)
         weight = PER_INSTABILITY_OF_CALLS / self.left_out**0.5 if calls else PER_INSTABILITY / self.left_out
         return float(min(STABLE_INFLATION + weight * share, MOST_INFLATION))
 
