@@ -110,7 +110,7 @@ def as_table(parts: Sequence[Mapping[str, Any]], header: Sequence[str]) -> Table
 
 
 def appraise_discovery(
-    cohort: Cohort, held_out: Mapping[str, HeldOut], columns: Columns, prevalence: float | None, aim: Aim | None = None
+    cohort: Cohort, held_out: Mapping[str, HeldOut], columns: Columns, prevalence: float | None, aim: Aim
 ) -> dict[str, Table]:
     """From each model's cross-validated predictions."""
     by_model = {name: held.scored(cohort) for name, held in held_out.items()}
@@ -118,7 +118,7 @@ def appraise_discovery(
     shift = population_shift(cast(Classes, cohort.outcome), everyone.astype(np.float64), prevalence) or 0.0
     if block := cohort.blocks.get(COVARIATES):
         covariates = Encode(categorical=columns.categorical).fit(block, everyone)(block).values.astype(np.float64)
-    costs = aim.costs_of(cohort.outcome) if aim else None
+    costs = aim.costs_of(cohort.outcome)
     parts = Appraisal(
         cohort, by_model, held_out[SELECTED].sample, Population(shift, shift), columns, covariates, costs
     ).parts()
