@@ -159,4 +159,7 @@ class AdditiveFit:
             return None
         if self._likelihood.is_quadratic:
             return float(fdtrc(len(tested), spare, gain / len(tested) / max(2 * bent.loss / spare, 1e-300)))
+        if self._likelihood.outcome.kind == "count":  # more spread than Poisson's would pass for bends
+            pearson = np.sum(bent.residuals[0] ** 2 / np.maximum(bent.curvature.blocks[0, 0], 1e-300))
+            gain /= max(pearson / spare, 1)
         return float(chdtrc(len(tested) * (self._outputs - self._likelihood.is_shift_invariant), gain))

@@ -28,13 +28,17 @@ def binary_predictors(values: Floats) -> Literals:
     ordered, count = np.sort(values, axis=1), values.shape[1]
     low, high = ordered[:, :1], ordered[:, -1:]
     cuts = ordered[:, [(count - 1) // 3, 2 * (count - 1) // 3]]
+    below_highest = np.where(ordered < high, ordered, low).max(axis=1, keepdims=True)
+    cuts = np.minimum(cuts, below_highest)  # a tertile may be tied with the highest, as at a ceiling
     # With few distinct values, tertiles could miss one: cut above the lowest and below the highest.
     few = (np.diff(ordered, axis=1) > 0).sum(axis=1) <= 2
-    cuts[few] = np.hstack([low, np.where(ordered < high, ordered, low).max(axis=1, keepdims=True)])[few]
+    cuts[few] = np.hstack([low, below_highest])[few]
     following = [np.where(ordered > cut[:, None], ordered, high).min(axis=1) for cut in cuts.T]
     cuts = (cuts + np.transpose(following)) / 2
-    # A genotype that was filled in with the mean goes with the nearest call.
-    cuts[(low[:, 0] >= 0) & (high[:, 0] <= 2) & ((ordered % 1 == 0).mean(axis=1) > 0.7)] = 0.5, 1.5
+    # A genotype that was filled in with the mean goes with the nearest call. Many zeros alone make no genotype.
+    calls = np.array([(ordered == call).mean(axis=1) for call in range(3)])
+    is_called = (calls.sum(axis=0) > 0.7) & (np.count_nonzero(calls, axis=0) > 1)
+    cuts[(low[:, 0] >= 0) & (high[:, 0] <= 2) & is_called] = 0.5, 1.5
     useful = (low <= cuts) & (cuts < high)
     useful[:, 1] &= cuts[:, 1] > cuts[:, 0]
     return Literals(useful.nonzero()[0].repeat(2), cuts[useful].repeat(2), np.tile([True, False], useful.sum()))
@@ -45,16 +49,25 @@ def packed(truths: Mask) -> np.ndarray:
     return np.ascontiguousarray(np.packbits(padded, axis=1, bitorder="little")).view(np.uint64)
 
 
+def unpacked(words: np.ndarray, samples: int) -> Mask:
+    return np.unpackbits(words.view(np.uint8), axis=1, count=samples, bitorder="little").view(bool)
+
+
 class LogicSearch:
     """Trees are judged by their score statistic against `null`, the model of the covariates alone.
 
     That ranks them as the residual sum of squares does, and for classes without covariates it is Pearson's chi-square.
+    Given a fit to be `about`, they are judged by the quadratic that matches the deviance there instead.
     """
 
-    def __init__(self, likelihood: Likelihood, null: Mode, least: int) -> None:
+    def __init__(self, likelihood: Likelihood, null: Mode, least: int, about: Mode | None = None) -> None:
         outputs, weights = np.arange(len(null.residuals)), likelihood.weights
+        residuals, blocks = null.residuals, (about or null).curvature.blocks
+        if about:
+            scores = np.equal.outer(outputs, about.outputs) * about.coefficients @ about.design
+            residuals = about.residuals + (blocks * scores).sum(axis=1)
         # The outputs share one curvature, and the residuals of each are scaled to it.
-        own = np.maximum(null.curvature.blocks[outputs, outputs], 1e-9 * weights)
+        own = np.maximum(blocks[outputs, outputs], 1e-9 * weights)
         curvatures, columns = own.mean(axis=0), null.design[null.outputs == 0]
         sizes, axes = np.linalg.eigh(columns * curvatures @ columns.T)
         seen = sizes > 1e-9 * sizes[-1]
@@ -62,7 +75,7 @@ class LogicSearch:
         spreads = own.sum(axis=1)
         if likelihood.is_shift_invariant:  # Pearson divides by the expected count
             spreads = np.maximum(likelihood.outcome.loss_data @ weights, 1e-9)
-        residuals = null.residuals * np.sqrt(curvatures.sum() / spreads)[:, None]
+        residuals = residuals * np.sqrt(curvatures.sum() / spreads)[:, None]
         residuals -= residuals @ columns.T @ (columns * curvatures)
         self._rows = np.vstack([weights, curvatures, columns * curvatures, residuals])
         self._first_residual, self._counts = 2 + len(columns), np.array([least, int(weights.sum()) - least])
@@ -84,7 +97,7 @@ class LogicSearch:
 
     def _pool(self, literals: np.ndarray) -> Ints:
         """What annealing draws from among many literals. Half is the strongest alone, which it would seldom meet."""
-        truths = np.unpackbits(literals.view(np.uint8), axis=1, count=self._rows.shape[1], bitorder="little")
+        truths = unpacked(literals, self._rows.shape[1])
         sums = np.vstack([truths[part] @ self._rows.T for part in chunks(*truths.shape)])
         variances = sums[:, 1] * (1 - sums[:, 1] / self._rows[1].sum()) + 1e-9
         strengths = (sums[:, self._first_residual :] ** 2).sum(axis=1) / variances

@@ -28,6 +28,8 @@ class Batch:
     weights: Floats
     """Fits x samples. A fit must learn nothing from a sample of weight zero."""
     seeds: Sequence[int]
+    screened: bool = False
+    """Whether a screen that read the outcome has dropped features, which voids tests on the rest."""
 
     def only(self, fit: int, rows: Ints) -> "Batch":
         """One of the fits, on some of the features."""

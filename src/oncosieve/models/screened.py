@@ -1,6 +1,7 @@
 """`top`: any learner, on the features that each training set ranks highest."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ class ScreenedSweep(Sweep):
             ranked = list(importances(batch))
         else:
             ranked = strengths(batch.block.values, batch.outcome, batch.weights, learner.top_by)
+        batch = replace(batch, screened=len(candidates) > top)
         for fit, strength in enumerate(ranked):
             self._rows.append(np.union1d(free, candidates[_largest(strength[candidates], top)]))
             self._sweeps.append(learner.sweep(batch.only(fit, self._rows[-1])))

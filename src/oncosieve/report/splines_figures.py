@@ -99,6 +99,8 @@ def components(shown: Shown) -> Picture:
     caption = f"The largest components of “{shown.name}”, centred, with pointwise bands of 1.96 standard errors."
     if found["screened"]:
         caption += " The bands ignore the screen, so they are no evidence that a feature matters."
+    if not found["independent"]:
+        caption += " The bands take related samples for independent ones, so they may be too narrow."
     return picture(f"components-{shown.name}", _curves(shown, lines), caption)
 
 

@@ -18,6 +18,7 @@ from oncosieve.fitting.likelihood import Likelihood
 from oncosieve.fitting.logic import LogicSearch, binary_predictors, packed
 from oncosieve.fitting.newton import in_every_output, null_start
 from oncosieve.models.registry import parse_learner
+from oncosieve.models.regression.sweep import BRANCH
 from oncosieve.models.splines.adaptive import stored
 from oncosieve.models.splines.rules import fold_rules
 from oncosieve.stats.resampling import whole_cohort
@@ -232,6 +233,42 @@ def test_no_test_follows_a_screen():
         "permutation_test"
         not in tuned({"method": "logic", "top": 2, "iterations": 100}, X, outcome).training["details"]
     )
+
+
+@pytest.mark.parametrize(("top", "screened"), [(2, True), (3, False), (4, False)])
+def test_a_top_that_drops_nothing_is_no_screen(top, screened):
+    details = tuned({"method": "gam", "top": top}, X[:3], Continuous(DATA["wavy"])).training["details"]
+    assert details["screened"] == screened
+    assert all((each["p_value"] is None) == screened for each in details["components"])
+
+
+def test_overdispersed_counts_do_not_pass_for_nonlinearity():
+    random, found = np.random.default_rng(0), []
+    for x in random.uniform(-1, 1, (40, 1, 150)):
+        counts = random.poisson(np.exp(2.5 + 0.5 * x[0]) * random.gamma(2, 0.5, 150))
+        details = fit({"method": "gam", "smoothing": "none"}, x, Count(counts.astype(float), exposure=np.ones(150)))[3]
+        found.append(details()["components"][0]["p_value"])
+    assert np.mean(np.array(found) < 0.05) <= 0.15
+    assert 0.3 < np.mean(found) < 0.7
+
+
+def test_features_that_are_mostly_at_a_floor_or_a_ceiling_still_give_a_predictor():
+    tail = np.append(np.zeros(16), [0.1, 0.2, 0.3, 0.4])
+    literals = binary_predictors(np.array([tail, 14 - tail, np.append(np.arange(19) % 3, 0.95)]))
+    assert literals.features[::2].tolist() == [0, 1, 2, 2]
+    np.testing.assert_allclose(literals.cuts[::2], [0.05, 13.95, 0.5, 1.5])
+
+
+@pytest.mark.parametrize("search", ["annealing", "greedy"])
+def test_two_effects_on_a_count_reach_the_least_deviance_that_enumeration_finds(search):
+    """Here the largest score statistic belongs to one AND, whose deviance is 9 higher."""
+    cohort = simulated("count", 210, 20, signal=2.5)
+    x, outcome = next(iter(cohort.blocks.values())).values[2:4, :60], cohort.outcome.take(np.arange(60))
+    pairs = list(product(binary_predictors(x.astype(float)).truths(x), repeat=2))
+    designs = [each for one, other in pairs for each in ([one, other], [one & other])]
+    least = min(fit_glm(np.array(design, float), outcome).loss for design in designs)
+    scores, *_ = fit({"method": "logic", "search": search, "prior_sd": 1000}, x, outcome, BRANCH + 2)
+    assert Likelihood(outcome, np.ones(60)).loss(scores) == pytest.approx(least, abs=1e-3)
 
 
 @cache

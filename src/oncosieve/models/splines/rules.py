@@ -11,14 +11,15 @@ from pydantic import Field
 from oncosieve.core.tokens import AND
 from oncosieve.data.arrays import Floats, Ints, Mask, Matrix
 from oncosieve.fitting.boxes import BoxSearch
-from oncosieve.fitting.logic import Literals, LogicSearch, binary_predictors, packed
-from oncosieve.fitting.newton import Mode, in_every_output, prior_precision, standardised
+from oncosieve.fitting.logic import Literals, LogicSearch, binary_predictors, packed, unpacked
+from oncosieve.fitting.newton import LEAST_GAIN, Mode, in_every_output, prior_precision, standardised
 from oncosieve.models.learner import Fitted, Predictor
 from oncosieve.models.regression.sweep import BRANCH
 from oncosieve.models.splines.sweep import Flexible, Solver, Training
 from oncosieve.settings import Real, Whole
 
 Value = TypeVar("Value")
+REARRANGING_STEPS = 5000
 
 
 def fold_rules(tokens: Ints, leaves: Sequence[Value] | Mask, join: Callable[[bool, Any, Any], Value]) -> list[Any]:
@@ -29,8 +30,19 @@ def fold_rules(tokens: Ints, leaves: Sequence[Value] | Mask, join: Callable[[boo
     return stack
 
 
+def _joined(both: bool, one: Mask, other: Mask) -> Mask:
+    return one & other if both else one | other
+
+
 def _truths(tokens: Ints, literals: Literals, values: np.ndarray) -> list[Mask]:
-    return fold_rules(tokens, literals.truths(values), lambda both, one, other: one & other if both else one | other)
+    return fold_rules(tokens, literals.truths(values), _joined)
+
+
+def _renumbered(trees: list[Ints]) -> tuple[Ints, Ints]:
+    """The literals in use, and all the trees' tokens, counting among those alone."""
+    tokens = np.concatenate([np.empty(0, np.int64), *trees])
+    used, tokens[tokens >= 0] = np.unique(tokens[tokens >= 0], return_inverse=True)
+    return used, tokens
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +94,7 @@ class _RuleSolver(Solver):
 
     def fitted(self, level: int) -> Fitted:
         trees, literals = self._rules(level)
-        tokens = np.concatenate([np.empty(0, np.int64), *trees])
-        used, tokens[tokens >= 0] = np.unique(tokens[tokens >= 0], return_inverse=True)
+        used, tokens = _renumbered(trees)
         own = Literals(self._candidates[literals.features[used]], literals.cuts[used], literals.above[used])
         rows, importances = np.union1d(own.features, self._covariates), np.zeros(len(self._training.covariates))
         own = own._replace(features=rows.searchsorted(own.features))
@@ -141,7 +152,23 @@ class _Annealed(_RuleSolver):
 
     def _rules(self, level: int) -> tuple[list[Ints], Literals]:
         seed = int(np.random.default_rng([self._training.seed, level]).integers(2**62))
-        return self._search.run(self._packed, level // BRANCH + 1, level % BRANCH, self._steps, seed)[1], self._literals
+        size, likelihood = (level // BRANCH + 1, level % BRANCH), self._training.likelihood
+        trees = self._search.run(self._packed, *size, self._steps, seed)[1]
+        if not trees or likelihood.is_quadratic:
+            return trees, self._literals
+        # Far from the null model the score statistic misjudges the deviance: for counts, it takes two effects that
+        # multiply for one AND. So the features found are arranged again, and the likelihood decides.
+        features, used = self._literals.features, _renumbered(trees)[0]
+        pool, first = np.flatnonzero(np.isin(features, features[used])), self._mode(trees)
+        search = LogicSearch(likelihood, self._null, self._settings.least_samples, about=first)
+        found = search.run(self._packed[pool], *size, min(self._steps, REARRANGING_STEPS), seed)[1]
+        others = [np.where(tree >= 0, pool[np.maximum(tree, 0)], tree) for tree in found]
+        return others if self._mode(others).objective < first.objective - LEAST_GAIN else trees, self._literals
+
+    def _mode(self, trees: list[Ints]) -> Mode:
+        used, tokens = _renumbered(trees)
+        leaves = unpacked(self._packed[used], len(self._training.units))
+        return self._regress(fold_rules(tokens, leaves, _joined))[0]
 
     def details(self, level: int, screened: bool) -> dict[str, Any]:
         """The test searches at the largest size: the chosen one has already seen the outcome."""

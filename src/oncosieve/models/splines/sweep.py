@@ -104,7 +104,5 @@ class _EachAlone(Sweep):
         return lambda: fitted
 
     def details(self, level: int) -> dict[str, Any]:
-        # A sweep sees only what the screen has kept. Having all that `top` allows is the sign of one.
-        top = self._learner.top
-        screened = top is not None and int(np.sum(~self._batch.unpenalized)) >= top
+        screened = self._batch.screened
         return {"screened": screened, **self._solvers[0].details(level, screened)}
