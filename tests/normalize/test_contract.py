@@ -129,7 +129,8 @@ def test_the_input_is_never_overwritten_and_annotation_follows_its_features(case
     if set(output.features) <= set(block.features):
         assert_array_equal(output.annotation["symbol"], output.features)
     else:
-        assert not output.annotation
+        # New features inherit nothing. `encode` itself says which covariate each indicator came from.
+        assert set(output.annotation) == ({"category"} if block.levels else set())
 
 
 def test_a_locked_model_scores_as_it_did(case, tmp_path):

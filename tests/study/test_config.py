@@ -7,6 +7,7 @@ import yaml
 from oncosieve.errors import InputError
 from oncosieve.study.config import parse_study
 from oncosieve.study.config_file import check_config_file
+from oncosieve.study.reference import reference
 from tests.studies import ROOT
 
 LEAST = """
@@ -93,3 +94,7 @@ def test_a_merged_key_may_be_overridden_and_json_may_have_tabs(tmp_path):
     for text in ("a: &files {x: 1}\nb: {<<: *files, x: 2}", '{\n\t"seed": 1\n}'):
         (tmp_path / "mine.yaml").write_text(text)
         assert check_config_file(tmp_path / "mine.yaml") is None
+
+
+def test_the_reference_is_current():
+    assert (ROOT / "docs/config.md").read_text(encoding="utf-8") == reference(), "run `make docs`"

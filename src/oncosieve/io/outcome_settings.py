@@ -22,6 +22,7 @@ _KEYS = {
 class OutcomeSettings(Settings):
     type: OutcomeKind
     column: Text | None = None
+    """The sheet's column that holds a class, a number or a count."""
     positive: Texts = ()
     """The class, or classes, whose probability is the score."""
     negative: Texts = ()
@@ -33,10 +34,13 @@ class OutcomeSettings(Settings):
     offset: Text | None = None
     """The same, as its natural logarithm."""
     time: Text | None = None
+    """The column of follow-up times."""
     event: Text | None = None
+    """The column that says how follow-up ended."""
     event_value: Texts = ()
     """Needed unless the column is plainly 0 and 1."""
     competing_value: Texts = ()
+    """The status of an event that rules out the event of interest."""
     censored_value: Texts = ()
     """Needed only when several values mean censored."""
     entry: Text | None = None

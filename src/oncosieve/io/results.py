@@ -18,6 +18,7 @@ Table = dict[str, NDArray[Any]]
 # What a spreadsheet would run as a formula: not a lone sign or a plain number. Such text, and text that already looks
 # guarded, gets a leading apostrophe.
 _FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?![\d.]*$))")
+_NEEDS_QUOTES = re.compile(r'["\t\r\n]')
 
 
 def stack(parts: Sequence[Mapping[str, Any]]) -> Table:
@@ -60,14 +61,16 @@ def where(table: Table, **wanted: str) -> Table:
 def _texts(column: NDArray[Any]) -> list[str]:
     if column.dtype.kind == "f":
         return ["NA" if value != value else f"{value + 0:.8g}" for value in column.tolist()]
-    return [f"'{text}" if _FORMULA.match(text) else text for text in map(str, column.tolist())]
+    texts = (f"'{text}" if _FORMULA.match(text) else text for text in map(str, column.tolist()))
+    # The csv module would leave a lone carriage return unquoted, and then read it as the end of a row.
+    return ['"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text for text in texts]
 
 
 def print_table(table: Mapping[str, NDArray[Any]], stream: TextIO) -> None:
-    writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
-    writer.writerow(_texts(as_names(table)))
+    print(*_texts(as_names(table)), sep="\t", file=stream)
     for rows in chunks(len(next(iter(table.values()))), len(table)):
-        writer.writerows(zip(*(_texts(column[rows]) for column in table.values()), strict=True))
+        cells = zip(*(_texts(column[rows]) for column in table.values()), strict=True)
+        stream.writelines(("\t".join(row) or '""') + "\n" for row in cells)
 
 
 def write_table(table: Mapping[str, NDArray[Any]], path: str | Path) -> None:

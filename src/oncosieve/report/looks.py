@@ -42,10 +42,10 @@ def parts(results: Results, cohort: str) -> list[str | Grid]:
         return [text]
     table = where(results.table("validation/looks.tsv"), cohort=cohort)
     rows = [
-        [model, time, own[:12], data[:12], "yes" if current else "no"]
-        for model, time, own, data, current in zip(
-            *(table[name] for name in ("model", "first_look", "hash", "cohort_hash", "current")), strict=True
+        [model, f"{turn:.0f}", own[:12], data[:12], "yes" if current else "no"]
+        for model, turn, own, data, current in zip(
+            *(table[name] for name in ("model", "round", "hash", "cohort_hash", "current")), strict=True
         )
     ]
-    header = ["Model", "First scored", "Model hash", "Cohort hash", "In this report"]
+    header = ["Model", "Round of looks", "Model hash", "Cohort hash", "In this report"]
     return [text, Grid(header, rows[-MOST_ROWS:], "The latest entries; validation/looks.tsv has all.", text_columns=5)]

@@ -68,13 +68,17 @@ def record_looks(folder: Path, name: str, cohort: Cohort, models: Mapping[str, M
         theirs = FORMAT.read(folder / "cohorts" / f"{other}.json", *samples)
         shared[other] = {key: not set(digests).isdisjoint(theirs[key]) for key, digests in samples.items()}
     # Two hospitals may both number their patients from 1, so an id alone counts only under the same cohort name.
+    looks = [
+        look
+        for look in looks
+        if shared[look["cohort_hash"]]["profiles"] or (shared[look["cohort_hash"]]["ids"] and look["cohort"] == name)
+    ]
+    times = sorted({look["time"] for look in looks})  # dates stay in the record, so that tables repeat exactly
     return stack(
         [
             {"cohort": name, "model": look["model"], "role": look["role"], "hash": look["hash"]}
-            | {"cohort_hash": look["cohort_hash"], "first_look": look["time"]}
+            | {"cohort_hash": look["cohort_hash"], "round": times.index(look["time"]) + 1}
             | {"current": np.int64((look["cohort_hash"], look["hash"], look["role"]) in current)}
-            for look in sorted(looks, key=lambda look: look["time"])
-            if shared[look["cohort_hash"]]["profiles"]
-            or (shared[look["cohort_hash"]]["ids"] and look["cohort"] == name)
+            for look in sorted(looks, key=lambda look: (look["time"], look["role"], look["model"]))
         ]
     )
