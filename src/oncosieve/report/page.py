@@ -37,11 +37,11 @@ SECTIONS = (
     performance.risk_section,
     estimators.section,
     signature.section,
+    performance.validation_section,
+    clinical.section,
     splines.section,
     paths.section,
     trees.section,
-    performance.validation_section,
-    clinical.section,
     *design.SECTIONS,
     methods.section,
 )
