@@ -9,6 +9,7 @@ from oncosieve.core.families import CONCAVE_BRIDGE, CONVEX_BRIDGE, ELASTIC_NET, 
 from oncosieve.data.cohort import ONLY_LAYER
 from oncosieve.data.kinds import ALL_OUTCOMES
 from oncosieve.data.quantities import Continuous
+from oncosieve.data.survival import Survival
 from oncosieve.fitting.path import STEP, PenalizedPath, Shape
 from tests.studies import block_of, classes_of, simulated
 
@@ -94,6 +95,26 @@ def test_gradient_is_that_of_the_loss(kind):
     rise = outcome.deviance(scores + 1e-5 * direction, weights) - outcome.deviance(scores - 1e-5 * direction, weights)
     expected = -(outcome.derivatives(scores, weights)[0] * direction).sum()
     assert rise * weights.sum() / 4e-5 == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_late_entrant_of_huge_risk_does_not_swamp_earlier_risk_sets():
+    # Two pairs that are never at risk together, so each is a logistic comparison.
+    outcome = Survival(np.array([1.0, 2, 4, 5]), np.array([1, 0, 1, 0]), np.array([0.0, 0, 3, 3]))
+    for gap in (-60, 60):
+        scores, share = np.array([[1.0, 0, gap + 1, gap]]), 1 / (1 + np.e)
+        assert outcome.deviance(scores, np.ones(4)) == pytest.approx(-np.log(1 - share))
+        np.testing.assert_allclose(outcome.derivatives(scores, np.ones(4))[0][0], [share, -share] * 2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_short_windows_of_follow_up_do_not_stall_the_dense_end(seed):
+    values, outcome = problem("survival", 150, 600, seed)
+    time = outcome.time + 0.01 * np.random.default_rng(seed).random(150)
+    outcome, weights = replace(outcome, time=time, entry=0.5 * time), np.ones(150)
+    path = PenalizedPath(values, outcome, weights[None], 1.0)
+    path.descend(penalty := 0.005 * path.entry_levels[0], FIRST)
+    assert not path.ended[0]
+    assert breach(path, values, outcome, weights, penalty, "lasso", 1) < 0.02 * penalty
 
 
 def test_competing_causes_are_separate_regressions():

@@ -7,6 +7,50 @@ import numpy as np
 from oncosieve.core.families import ENTRY, ENTRY_ORDER, FIRST_CAUSE, TIME, TIME_ORDER
 from oncosieve.core.jit import Doubles1, Doubles2, Singles1, helper
 
+LEAST_REMAINDER = 1e-6
+"""Late entrants can outweigh all the others. A difference below this share of what was subtracted is summed anew."""
+
+
+@helper
+def _sum_at_risk(data: Doubles2, time: float, terms: Doubles1) -> float:
+    total = 0.0
+    for sample in range(len(terms)):
+        if data[ENTRY, sample] < time <= data[TIME, sample]:
+            total += terms[sample]
+    return total
+
+
+@helper
+def risk_set_means(
+    data: Doubles2, cause: int, weights: Doubles1, risks: Doubles1, terms: Doubles1, means: Singles1
+) -> None:
+    """For each event, its risk set's mean times the root of its weight. `terms` are values times `risks`."""
+    samples, events = len(weights), data[FIRST_CAUSE + cause]
+    at_risk, summed, departed, first, leaver = 0.0, 0.0, 0.0, 0, 0
+    while first < samples:
+        time, last = data[TIME, int(data[TIME_ORDER, first])], first
+        ties, tied_weight, tied_risk, tied_sum = 0, 0.0, 0.0, 0.0
+        while leaver < samples and data[ENTRY, int(data[ENTRY_ORDER, leaver])] >= time:
+            sample = int(data[ENTRY_ORDER, leaver])
+            at_risk, summed, departed = at_risk - risks[sample], summed - terms[sample], departed + risks[sample]
+            leaver += 1
+        while last < samples and data[TIME, int(data[TIME_ORDER, last])] == time:
+            sample = int(data[TIME_ORDER, last])
+            at_risk, summed, last = at_risk + risks[sample], summed + terms[sample], last + 1
+            if events[sample] and weights[sample]:
+                ties, tied_weight = ties + 1, tied_weight + weights[sample]
+                tied_risk, tied_sum = tied_risk + risks[sample], tied_sum + terms[sample]
+        if ties and at_risk < LEAST_REMAINDER * departed:
+            at_risk, summed, departed = _sum_at_risk(data, time, risks), _sum_at_risk(data, time, terms), 0.0
+        tie = 0
+        for place in range(first, last):
+            sample = int(data[TIME_ORDER, place])
+            means[sample] = 0
+            if events[sample] and weights[sample]:
+                mean = (summed - tied_sum * tie / ties) / (at_risk - tied_risk * tie / ties)
+                means[sample], tie = mean * math.sqrt(tied_weight / ties), tie + 1
+        first = last
+
 
 @helper
 def sweep_risk_sets(
@@ -28,13 +72,14 @@ def sweep_risk_sets(
 
     # Latest time first. `jumps` holds each time's hazard at the place where its ties end.
     jumps, left_at = np.zeros(samples), np.full(samples, samples)
-    loss, at_risk, first, leaver = 0.0, 0.0, 0, 0
+    loss, at_risk, departed, first, leaver = 0.0, 0.0, 0.0, 0, 0
     while first < samples:
         time, last = data[TIME, int(data[TIME_ORDER, first])], first
         ties, tied_weight, tied_risk = 0, 0.0, 0.0
         while leaver < samples and data[ENTRY, int(data[ENTRY_ORDER, leaver])] >= time:
             left_at[int(data[ENTRY_ORDER, leaver])] = first
             at_risk -= risks[int(data[ENTRY_ORDER, leaver])]
+            departed += risks[int(data[ENTRY_ORDER, leaver])]
             leaver += 1
         while last < samples and data[TIME, int(data[TIME_ORDER, last])] == time:
             sample = int(data[TIME_ORDER, last])
@@ -43,9 +88,11 @@ def sweep_risk_sets(
                 ties, tied_weight, tied_risk = ties + 1, tied_weight + weights[sample], tied_risk + risks[sample]
                 loss -= weights[sample] * (scores[sample] - largest)
             last += 1
+        if ties and at_risk < LEAST_REMAINDER * departed:
+            at_risk, departed = _sum_at_risk(data, time, risks), 0.0
         spared = 0.0  # a tied event is at risk for only a part of the tie
         for tie in range(ties):
-            total = max(at_risk, tied_risk) - tied_risk * tie / ties
+            total = at_risk - tied_risk * tie / ties
             loss += tied_weight / ties * math.log(total)
             jumps[last - 1] += tied_weight / ties / total
             spared += tied_weight / ties / total * tie / ties
@@ -54,13 +101,17 @@ def sweep_risk_sets(
             exposed[sample] = -spared * events[sample]
         first = last
 
-    hazard = 0.0
+    hazards = np.zeros(samples + 1)
     for place in range(samples - 1, -1, -1):
-        hazard += jumps[place]
-        jumps[place] = hazard
+        hazards[place] = hazards[place + 1] + jumps[place]
     for place in range(samples):
         sample = int(data[TIME_ORDER, place])
-        exposed[sample] += jumps[place] - (jumps[left_at[sample]] if left_at[sample] < samples else 0.0)
+        hazard = hazards[place] - hazards[left_at[sample]]
+        if hazard < LEAST_REMAINDER * hazards[left_at[sample]]:
+            hazard = 0.0
+            for earlier in range(place, left_at[sample]):
+                hazard += jumps[earlier]
+        exposed[sample] += hazard
     return loss
 
 

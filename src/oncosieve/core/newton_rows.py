@@ -5,8 +5,8 @@ Each function fills in one output's misfit, and the rows of its `features`, whic
 
 import numpy as np
 
-from oncosieve.core.cox import factor_hessian, sweep_risk_sets
-from oncosieve.core.families import ENTRY, ENTRY_ORDER, FIRST_CAUSE, TIME, TIME_ORDER
+from oncosieve.core.cox import factor_hessian, risk_set_means, sweep_risk_sets
+from oncosieve.core.families import TIME_ORDER
 from oncosieve.core.jit import Doubles1, Doubles2, Indices1, Singles1, Singles2, Values, helper
 from oncosieve.core.least_squares import centred_dot
 
@@ -103,47 +103,11 @@ def delayed_risk_set_rows(
     counter_rows: Singles2,
 ) -> None:
     """With delayed entry, the Hessian is the diagonal of expected events less these: each event's risk-set mean."""
-
-    samples, events = len(weights), data[FIRST_CAUSE + cause]
-    risks, exposed = np.empty(samples), np.empty(samples)
-    sweep_risk_sets(data, cause, weights, scores, risks, exposed)
-    joined, left = np.zeros(samples + 1), np.zeros(samples + 1)
-    ends, leavers, totals = np.empty(samples, np.uint32), np.empty(samples, np.uint32), np.empty(samples)
-    end, leaver = 0, 0
-    for place in range(samples):
-        time = data[TIME, int(data[TIME_ORDER, place])]
-        while end < samples and data[TIME, int(data[TIME_ORDER, end])] >= time:
-            end += 1
-        while leaver < samples and data[ENTRY, int(data[ENTRY_ORDER, leaver])] >= time:
-            leaver += 1
-        ends[place], leavers[place] = end, leaver
-    tied = np.zeros(samples + 1)
-    for slot in range(-1, len(features)):  # the first pass sums the risks alone
-        for place in range(samples):
-            joiner, leaving = np.uint32(data[TIME_ORDER, place]), np.uint32(data[ENTRY_ORDER, place])
-            coming, going = risks[joiner], risks[leaving]
-            if slot >= 0:
-                coming *= (values[features[slot], joiner] - means[slot]) * scales[slot]
-                going *= (values[features[slot], leaving] - means[slot]) * scales[slot]
-            joined[place + 1], left[place + 1] = joined[place] + coming, left[place] + going
-            tied[place + 1] = tied[place] + coming * events[joiner]
-        first, rank, ties, tied_weight = 0, 0, 0, 0.0
-        for place in range(samples):
-            sample, end = np.uint32(data[TIME_ORDER, place]), ends[place]
-            if place == 0 or end != ends[place - 1]:
-                first, rank, ties, tied_weight = place, 0, 0, 0.0
-                for other in range(place, end):
-                    weight = weights[int(data[TIME_ORDER, other])] * events[int(data[TIME_ORDER, other])]
-                    ties, tied_weight = ties + (weight > 0), tied_weight + weight
-            entry = 0.0
-            if weights[sample] * events[sample] > 0:
-                total = joined[end] - left[leavers[place]] - (tied[end] - tied[first]) * rank / ties
-                rank += 1
-                if slot >= 0:
-                    entry = total * totals[place]
-                else:  # a total lost in rounding leaves the diagonal, which is safe
-                    totals[place] = (
-                        np.sqrt(COUNTERED_SHARE * tied_weight / ties) / total if total > 1e-9 * joined[end] else 0.0
-                    )
-            if slot >= 0:
-                counter_rows[slot, sample] = entry
+    samples = len(weights)
+    risks, terms = np.empty(samples), np.empty(samples)
+    sweep_risk_sets(data, cause, weights, scores, risks, terms)
+    for slot in range(len(features)):
+        scale = scales[slot] * np.sqrt(COUNTERED_SHARE)
+        for sample in range(samples):
+            terms[sample] = risks[sample] * (values[features[slot], sample] - means[slot]) * scale
+        risk_set_means(data, cause, weights, risks, terms, counter_rows[slot])
