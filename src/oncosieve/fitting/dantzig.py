@@ -88,15 +88,10 @@ def _solve_programme(hessian: Floats, pulls: Floats, now: Floats, limits: Floats
 
     Also gives the multipliers of the first constraints.
     """
-    from oncosieve.core.simplex import least_sum
+    from oncosieve.core.simplex import least_norm
 
-    scale, size, held = hessian.diagonal().max(initial=1e-300), len(pulls), np.isfinite(limits)
-    rows = np.vstack([hessian / scale, np.eye(size)[held]])
-    centres, widths = (
-        np.append(pulls + hessian @ now, scale * now[held]),
-        np.append(np.ones(size), scale * limits[held]),
-    )
-    half, primal, dual = np.hstack([rows, -rows]), np.empty(2 * size), np.empty(2 * len(rows))
-    if size and not least_sum(np.vstack([half, -half]), np.append(widths + centres, widths - centres), primal, dual):
+    scale, (primal, dual) = hessian.diagonal().max(initial=1e-300), np.empty((2, len(pulls)))
+    centres, widths = np.append(scale * now, pulls + hessian @ now), np.append(scale * limits, np.ones(len(pulls)))
+    if not least_norm(np.ascontiguousarray(hessian / scale), centres - widths, centres + widths, primal, dual):
         return None
-    return (primal[:size] - primal[size:]) / scale, (dual[:size] - dual[len(rows) :][:size]) / scale
+    return primal / scale, dual / scale
