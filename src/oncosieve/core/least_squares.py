@@ -6,8 +6,8 @@ squares, it also has a counter-row, which acts on a misfit that is subtracted.
 
 import numpy as np
 
-from oncosieve.core.families import ELASTIC_NET
-from oncosieve.core.jit import Doubles1, Indices2, Singles1, Singles2, Values, helper
+from oncosieve.core.families import CONVEX_BRIDGE, ELASTIC_NET
+from oncosieve.core.jit import Doubles1, Indices1, Indices2, Singles1, Singles2, Values, helper
 from oncosieve.core.penalties import Penalty, bent_size, cost
 
 MOST_SWEEPS = 500
@@ -108,6 +108,16 @@ def _leap(
 
 
 @helper
+def _shuffle(order: Indices1, sweep: int) -> None:
+    """Fisher and Yates's, by a generator that depends on nothing but `sweep`, so that fits repeat exactly."""
+    state = sweep + 1
+    for place in range(1, len(order)):
+        state = state * 48271 % 2147483647
+        other = state * (place + 1) >> 31
+        order[place], order[other] = order[other], order[place]
+
+
+@helper
 def descend(
     rows: Singles2,
     targets: Indices2,
@@ -126,13 +136,18 @@ def descend(
     count, countered = len(coefficients), len(targets) == 2
     shape, l1, l2 = penalty[0], np.float32(penalty[1]), np.float32(penalty[2])
     norms, steps = np.empty(count, np.float32), np.empty((MEMORY, count), np.float32)
+    order = np.empty(count, np.uint32)
     for slot in range(count):
-        norms[slot] = _dot(rows, slot, rows, slot)
+        order[slot], norms[slot] = slot, _dot(rows, slot, rows, slot)
         if countered:
             norms[slot] -= _dot(rows, count + slot, rows, count + slot)
     for sweep in range(MOST_SWEEPS):
         worst, remembered = np.float32(0), sweep % MEMORY
-        for slot in range(count):
+        if shape == CONVEX_BRIDGE and count > rows.shape[1]:
+            # In a fixed order, thousands of correlated features each undo the last one's move.
+            _shuffle(order, sweep)
+        for place in range(count):
+            slot = int(order[place])
             old, factor, stiffness = coefficients[slot], abs(factors[slot]), norms[slot]
             target = _dot(rows, slot, misfits, targets[0, slot]) + stiffness * old
             if countered:

@@ -52,14 +52,20 @@ def bent_size(penalty: Penalty, factor: float, target: float, stiffness: float, 
     shape, l1, l2, bend, unit = penalty
     if shape == CONVEX_BRIDGE and factor > 0:
         # Newton's method on size^(power - 1), in which the equation is convex: from above, it cannot overshoot.
-        root, most = old ** (bend - 1), min(target / (factor * l2), (target / stiffness) ** (bend - 1))
-        root = root if 0 < root < most else most
+        size = old if 0 < old < target / stiffness else target / stiffness
+        root, enough = size ** (bend - 1), 1e-6 * target
         for _ in range(50):
-            size = root ** (1 / (bend - 1))
             excess = stiffness * size + factor * l2 * root - target
-            if abs(excess) <= 1e-6 * target:
+            if abs(excess) <= enough:
                 break
-            root = min(root - excess / (stiffness * size / (root * (bend - 1)) + factor * l2), most)
+            # Powers are dear, and the next sweep will move the target anyway.
+            enough = max(enough, 0.02 * min(abs(excess), target)) if size == old else enough
+            rate = stiffness * size / (bend - 1)
+            root = (target + rate * (2 - bend)) / (rate / root + factor * l2)
+            size = root ** (1 / (bend - 1))
+            if size > target / stiffness:
+                size = target / stiffness
+                root = size ** (bend - 1)
         return float(size)
     if shape == CONCAVE_BRIDGE and old == 0:
         # Zero is always a local minimum. It is left only for a point that is lower.
