@@ -8,9 +8,10 @@ import pytest
 from oncosieve.data.cohort import ONLY_LAYER
 from oncosieve.data.quantities import Continuous
 from oncosieve.models.locked import model_hash
+from oncosieve.models.tuning import Fits, tune
 from oncosieve.stats.resampling import Resample, cross_validation, whole_cohort
 from tests.fitting.test_path_peers import GLMNET, OUTCOMES, SAMPLES, VALUES
-from tests.studies import cohort_of, recipe_of, simulated
+from tests.studies import batch_of, cohort_of, recipe_of, simulated
 
 RULES = ("cv", "one_se", "aic", "bic", "cp", "gcv")
 COHORT = cohort_of(VALUES, OUTCOMES["gaussian"])
@@ -80,3 +81,18 @@ def test_no_criterion_interpolates_wide_noise():
     }
     assert sizes["bic"] == 0
     assert max(sizes.values()) < 20
+
+
+@pytest.mark.parametrize(("features", "crosses"), [(5, True), (200, False)])
+@pytest.mark.parametrize(("hump", "is_flat"), [(1.05, True), (1.3, False)])
+def test_tuning_crosses_a_flat_stretch_unless_the_data_are_wide(features, crosses, hump, is_flat):
+    cohort = simulated("continuous", 60, features)
+    fits, learner = Fits([whole_cohort(cohort, 5, 1)], out_of_bag=False), lasso().learner
+    sweep, errors = learner.sweep(batch_of(cohort, fits.weights)), [2, 1, *[hump] * 30, 0.9, *[2] * 200]
+    start = sweep.levels(0).start
+    sweep.advance = lambda level, _: np.tile(
+        cohort.outcome.observed + errors[level - start] ** 0.5, (len(fits.weights), 1, 1)
+    )
+    sweep.freeze_degrees_of_freedom = lambda _: lambda: None
+    [choice] = tune(learner, sweep, fits.searches, cohort.outcome)
+    assert choice.deviance == pytest.approx(0.9 if crosses and is_flat else 1)

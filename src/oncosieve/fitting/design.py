@@ -36,6 +36,7 @@ class Design:
         self.covariates = np.flatnonzero((self.inverse_scales > 0) & unpenalized)
         self.fixed_terms: Floats = np.vstack([np.ones(len(self.weights)), self.terms(self.covariates)])
         self.total = float(self.weights.sum())
+        self.is_wide = len(self.candidates) >= np.count_nonzero(self.weights)
         self.room = max(min(len(self.candidates), int(np.count_nonzero(self.weights)) - len(self.fixed_terms) - 1), 0)
         """The most terms that can join the covariates and leave a residual."""
 

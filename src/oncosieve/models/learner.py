@@ -118,6 +118,10 @@ class Sweep(ABC):
         """Whether the fit is still empty on a path that jumps. What its inner fits have gained is then not its own."""
         return False
 
+    def may_fall_again(self, fit: int) -> bool:
+        """Whether tuning should go past its patience, for as long as the curve has not clearly risen."""
+        return False
+
     def degrees_of_freedom(self, fit: int) -> float | None:
         """Of a fit at the current level, intercepts included, where the method has a formula for them."""
         return None

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from oncosieve.data.arrays import Floats, Ints
+from oncosieve.fitting.subsets import strongest
 from oncosieve.models.learner import Batch, Fitted, Learner, Sweep
 from oncosieve.models.trees.random_forest import importances
 from oncosieve.screen.screening import strengths
@@ -26,7 +27,7 @@ class ScreenedSweep(Sweep):
             ranked = strengths(batch.block.values, batch.outcome, batch.weights, learner.top_by)
         batch = replace(batch, screened=len(candidates) > top)
         for fit, strength in enumerate(ranked):
-            self._rows.append(np.union1d(free, candidates[_largest(strength[candidates], top)]))
+            self._rows.append(np.union1d(free, candidates[strongest(strength[candidates], top)]))
             self._sweeps.append(learner.sweep(batch.only(fit, self._rows[-1])))
         self._scores = np.zeros((len(batch.weights), batch.outcome.outputs, len(batch.units)))
         self.patience = self._sweeps[0].patience
@@ -57,6 +58,9 @@ class ScreenedSweep(Sweep):
     def lags(self, fit: int) -> bool:
         return self._sweeps[fit].lags(0)
 
+    def may_fall_again(self, fit: int) -> bool:
+        return self._sweeps[fit].may_fall_again(0)
+
     def degrees_of_freedom(self, fit: int) -> float | None:
         """Enough to rank one screen's models. The screen has used more, so the choice is frozen without them."""
         return self._sweeps[fit].degrees_of_freedom(0)
@@ -66,11 +70,3 @@ class ScreenedSweep(Sweep):
 
     def details(self, level: int) -> dict[str, Any]:
         return self._sweeps[0].details(level)
-
-
-def _largest(strength: Floats, count: int) -> Ints:
-    """Ties go to the earlier feature."""
-    if count >= len(strength):
-        return np.arange(len(strength))
-    leaders = np.flatnonzero(strength >= np.partition(strength, -count)[-count])
-    return leaders[np.argsort(-strength[leaders], kind="stable")[:count]]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from oncosieve.core.families import GAUSSIAN, POISSON
 from oncosieve.data.arrays import Floats, Ints
 from oncosieve.data.outcome import Outcome
 from oncosieve.fitting.calibration import Calibration, calibrate
@@ -17,6 +18,8 @@ from oncosieve.stats.resampling import Resample
 
 # A smaller gain in deviance is solver noise, and no reason to prefer the more flexible model.
 LEAST_GAIN = 1e-5
+CLEAR_RISE = 10.0
+"""In deviance summed over the samples, in units of the dispersion: a likelihood ratio of about 150."""
 
 
 class Fits:
@@ -142,7 +145,13 @@ class _LeastDeviance(_Rule):
             if leads:
                 self._least, self._best, self._best_branch = deviance, level, self._levels
             self._note(leads, level, scores, deviance, calibration, held_out)
-        return level + 1 < self._levels.stop and level - self._best_here < self._sweep.patience
+        is_patient = level - self._best_here < self._sweep.patience
+        return level + 1 < self._levels.stop and (is_patient or self._is_on_a_flat(deviance))
+
+    def _is_on_a_flat(self, deviance: float) -> bool:
+        dispersion = self._least_here if self._outcome.family in (GAUSSIAN, POISSON) else 1.0
+        rise = (deviance - self._least_here) * self._search.counts.sum()
+        return self._sweep.may_fall_again(self._search.own_fit) and bool(rise < CLEAR_RISE * dispersion)
 
     def _note(self, leads: bool, *candidate: Any) -> None:
         if leads:
@@ -216,7 +225,7 @@ def _rule(learner: Learner, sweep: Sweep, search: Search, outcome: Outcome) -> _
 
 
 def tune(learner: Learner, sweep: Sweep, searches: list[Search], outcome: Outcome) -> Iterator[Choice]:
-    """Walk each branch of the grid. Cross-validation stops `patience` levels past its best there."""
+    """Walk each branch of the grid. Cross-validation stops at least `patience` levels past its best there."""
     rules = [_rule(learner, sweep, search, outcome) for search in searches]
     for branch in range(len(sweep.branches(0))):
         running, level = rules, min(rule.begin(branch) for rule in rules)

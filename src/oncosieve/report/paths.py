@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from oncosieve.fitting.glm import PRIOR_SD
 from oncosieve.io.results import where
 from oncosieve.report.canvas import COLOURS, GREY, INK, colour, legend, new_figure, picture, short
 from oncosieve.report.parts import Grid, Picture, Section, counted
@@ -29,6 +30,7 @@ def section(results: Results) -> Section | None:
 
     parts: list[str | Picture | Grid] = [
         *_tuning({name: each for name, each in trainings.items() if each["setting"] and len(each["curve"]) > 1}),
+        *_separation(list(having("separated"))),
         *(_paths(results, name, paths) for name, paths in list(having("paths").items())[:PATHS_SHOWN]),
         *_frequencies(results, ranked),
         *_stability(results, having("stability")),
@@ -50,6 +52,15 @@ def _tuning(trainings: Trainings) -> Iterator[Picture]:
         "dashed line is the choice. The lowest point was picked for being low, so it is no estimate of risk."
     )
     yield picture("tuning", figure, caption)
+
+
+def _separation(names: list[str]) -> Iterator[str]:
+    for name in names:
+        yield (
+            f"The likelihood of “{name}” has no maximum, as when the features split the classes. Its coefficients "
+            f"were kept finite by a weak prior (normal, with SD {PRIOR_SD:g} for the effect of one SD), so their sizes "
+            "say more about that prior than about the data."
+        )
 
 
 def _curve(axes: Axes, name: str, training: dict[str, Any]) -> None:

@@ -3,13 +3,25 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 from oncosieve.data.arrays import as_names
 from oncosieve.report import paths
 from oncosieve.report.canvas import house_style
 from oncosieve.report.parts import Grid, Picture
+from oncosieve.stats.resampling import whole_cohort
 from tests.models.penalized.test_methods import fit
-from tests.studies import simulated
+from tests.studies import recipe_of, simulated
+
+
+@pytest.mark.parametrize(("family", "signal"), [("probit", 20), ("cloglog", 20), ("probit", 0.3)])
+def test_a_fit_that_needed_the_prior_is_named(family, signal):
+    model = recipe_of({"method": "glm", "family": family}).fit(
+        cohort := simulated("binary", 40, 2, signal), whole_cohort(cohort, 5, 1)
+    )
+    usage = {"model": as_names([]), "feature": as_names([]), "frequency": np.empty(0)}
+    section = paths.section(SimpleNamespace(model_names=["m"], models={"m": model}, chosen="m", table=lambda _: usage))
+    assert (section is not None and "“m” has no maximum" in section.parts[0]) == (signal > 1)
 
 
 def test_twenty_models_take_three_figures_and_three_short_tables():

@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
 from oncosieve.fitting.glm import fit_glm
-from oncosieve.models.regression.sweep import BRANCH
+from oncosieve.models.branches import level_of
 from tests.models.regression.fits import at, fitted, sweep_of
 from tests.reference.regression.peers import OUTCOMES, SHEET, VALUES
 
@@ -38,8 +38,8 @@ def test_pcr_is_regression_on_principal_components_and_covariates(kind):
 
 def test_supervised_pcr_takes_the_features_most_correlated_in_the_training_samples():
     sweep = sweep_of({"method": "pcr", "supervised": True}, WIDE, OUTCOMES["continuous"], 0, (np.arange(70) < 50) * 1.0)
-    coefficients, scores, _ = at(sweep, BRANCH + 1, 100)
-    assert sweep.setting(BRANCH + 1) == {"components": 1, "features": 15}
+    coefficients, scores, _ = at(sweep, level_of(1, 1), 100)
+    assert sweep.setting(level_of(1, 1)) == {"components": 1, "features": 15}
     kept = np.argsort(-np.abs(np.corrcoef(WIDE[:, :50], SHEET["y"][:50])[-1, :-1]))[:15]
     assert set(np.flatnonzero(coefficients)) == set(kept)
     component = PCA(1).fit_transform(scale(WIDE[kept, :50].T))[:, 0]

@@ -10,14 +10,13 @@ from pydantic import Field
 from oncosieve.data.arrays import Floats, Ints, Matrix
 from oncosieve.fitting.degrees import shrunken_degrees
 from oncosieve.fitting.path import STEP, STRAIGHT, PenalizedPath, Shape
+from oncosieve.models.branches import branch_and_step, in_branch_of, level_of
 from oncosieve.models.learner import Batch, Fitted, Sweep, Tunable
 from oncosieve.models.linear import Linear
 from oncosieve.models.penalized.diagnostics import coefficient_paths, irrepresentability, stability_selection
 from oncosieve.settings import Real, Whole
 
 LEVELS_WHEN_WIDE, LEVELS_WHEN_TALL = 100, 200  # down to 1e-2 and 1e-4 of the first penalty, as in glmnet
-BRANCH_SPAN = 1 << 16
-"""Levels between the same penalty in neighbouring branches: more than double precision has."""
 
 
 class Penalized(Tunable):
@@ -81,18 +80,18 @@ class PathSweep(Sweep):
 
     def _first_level(self, fit: int, branch: int) -> int:
         empty = math.floor(math.log(self._entry_levels[fit] / self._branches[branch].mixing, STEP))
-        return branch * BRANCH_SPAN + (0 if self._learner.penalty else empty)
+        return level_of(branch, 0 if self._learner.penalty else empty)
 
     def levels(self, fit: int) -> range:
         return self.branches(fit)[0]
 
     def setting(self, level: int) -> dict[str, float]:
-        branch = _branch_of(level)
-        penalty = {"penalty": self._learner.penalty or STEP ** (level - branch * BRANCH_SPAN)}
+        branch, step = branch_and_step(level)
+        penalty = {"penalty": self._learner.penalty or STEP**step}
         return penalty | (self._branches[branch].setting if len(self._branches) > 1 else {})
 
     def advance(self, level: int, fits: Ints) -> Floats:
-        if (branch := _branch_of(level)) != self._branch:
+        if (branch := branch_and_step(level)[0]) != self._branch:
             self._begin(branch)
         self._path.descend(self.setting(level)["penalty"], fits)
         if fits[0] == 0:
@@ -106,6 +105,9 @@ class PathSweep(Sweep):
         jumps = self._branches[self._branch].shape != STRAIGHT
         return jumps and bool(self._batch.unpenalized[self._path.solution(fit)[0]].all())
 
+    def may_fall_again(self, fit: int) -> bool:
+        return not self._wide[fit]
+
     def degrees_of_freedom(self, fit: int) -> float | None:
         return self.freeze_degrees_of_freedom(fit)()
 
@@ -113,19 +115,13 @@ class PathSweep(Sweep):
         return freeze_degrees(self._path, fit, self._batch.block.values, self._batch)
 
     def details(self, level: int) -> dict[str, Any]:
-        batch, branch = self._batch, _branch_of(level)
-        trail = {
-            self.setting(each)["penalty"]: step for each, step in self._trail.items() if _branch_of(each) == branch
-        }
+        batch = self._batch
+        trail = {self.setting(at)["penalty"]: step for at, step in self._trail.items() if in_branch_of(level, at)}
         details = {"paths": coefficient_paths(batch, trail, self._trail[level])}
         if not self._learner.top:  # both speak of all the features, not of those that the outcome picked
             details["irrepresentability"] = irrepresentability(batch, *self._trail[level])
             details["stability"] = stability_selection(batch, self._learner.stability_pairs)
         return {name: each for name, each in details.items() if each}
-
-
-def _branch_of(level: int) -> int:
-    return round(level / BRANCH_SPAN)
 
 
 def freeze_linear(path: PenalizedPath, fit: int) -> Callable[[], Fitted]:

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
 from pydantic import Field
 
 from oncosieve.data.arrays import Floats, Ints
@@ -12,10 +11,11 @@ from oncosieve.fitting.design import Solution
 from oncosieve.fitting.fused import FusedPath
 from oncosieve.fitting.lars import LarsPath, Variant
 from oncosieve.fitting.working_set import RATIO, WorkingSetPath
+from oncosieve.models.branches import branch_and_step, in_branch_of, level_of
 from oncosieve.models.learner import Batch, Sweep, Tunable
 from oncosieve.models.penalized.diagnostics import coefficient_paths
 from oncosieve.models.regression.ordering import neighbours
-from oncosieve.models.regression.sweep import BRANCH, SeparateFits, fixed_or_up_to
+from oncosieve.models.regression.sweep import SeparateFits, fixed_or_up_to
 from oncosieve.settings import Real, Whole
 
 FUSIONS = (0.25, 0.6, 0.9)
@@ -52,7 +52,12 @@ class FusedLasso(Tunable):
         return sweep
 
 
-class _PenaltySweep(SeparateFits):
+class _PathSweep(SeparateFits):
+    def may_fall_again(self, fit: int) -> bool:
+        return not self.designs[fit].is_wide
+
+
+class _PenaltySweep(_PathSweep):
     patience = 4
     paths: list[list[WorkingSetPath]]
     """For each fit and branch."""
@@ -64,20 +69,20 @@ class _PenaltySweep(SeparateFits):
 
     def branches(self, fit: int) -> list[range]:
         design = self.designs[fit]
-        depth = DEPTH_WHEN_WIDE if len(design.candidates) >= np.count_nonzero(design.weights) else DEPTH_WHEN_TALL
+        depth = DEPTH_WHEN_WIDE if design.is_wide else DEPTH_WHEN_TALL
         length = 1 if self._fixed or not len(design.candidates) else 1 + math.ceil(math.log(depth, RATIO))
         starts = (
-            BRANCH * branch + (0 if self._fixed else math.floor(math.log(path.entry, RATIO)))
+            level_of(branch, 0 if self._fixed else math.floor(math.log(path.entry, RATIO)))
             for branch, path in enumerate(self.paths[fit])
         )
         return [range(start, start + length) for start in starts]
 
     def setting(self, level: int) -> dict[str, float]:
-        branch = round(level / BRANCH)
-        return {"penalty": self._fixed or RATIO ** (level - BRANCH * branch), **self._branches[branch]}
+        branch, step = branch_and_step(level)
+        return {"penalty": self._fixed or RATIO**step, **self._branches[branch]}
 
     def _solve(self, fit: int, level: int) -> Solution:
-        path = self.paths[fit][round(level / BRANCH)]
+        path = self.paths[fit][branch_and_step(level)[0]]
         path.descend(self.setting(level)["penalty"])
         solution = path.solution()
         if fit == 0:
@@ -85,8 +90,7 @@ class _PenaltySweep(SeparateFits):
         return solution
 
     def details(self, level: int) -> dict[str, Any]:
-        branch = round(level / BRANCH)
-        trail = {self.setting(at)["penalty"]: step for at, step in self._trail.items() if round(at / BRANCH) == branch}
+        trail = {self.setting(at)["penalty"]: step for at, step in self._trail.items() if in_branch_of(level, at)}
         return {"paths": coefficient_paths(self._batch, trail, self._trail[level])}
 
 
@@ -104,7 +108,7 @@ class Lars(Tunable):
         return _LarsSweep(batch, self)
 
 
-class _LarsSweep(SeparateFits):
+class _LarsSweep(_PathSweep):
     def __init__(self, batch: Batch, settings: Lars) -> None:
         super().__init__(batch)
         self._settings, self._paths = settings, [LarsPath(design, settings.variant) for design in self.designs]

@@ -10,8 +10,9 @@ from oncosieve.fitting.design import NO_ROWS, Design, Solution
 from oncosieve.fitting.glm import ALIASED
 from oncosieve.fitting.gram import PrincipalAxes, Standardized
 from oncosieve.fitting.subsets import strongest
+from oncosieve.models.branches import branch_and_step, level_of
 from oncosieve.models.learner import Batch, Sweep, Tunable
-from oncosieve.models.regression.sweep import BRANCH, SeparateFits, fixed_or_up_to
+from oncosieve.models.regression.sweep import SeparateFits, fixed_or_up_to
 from oncosieve.settings import Whole
 
 MOST_COMPONENTS, MOST_SUPERVISED = 100, 3
@@ -68,14 +69,14 @@ class _PcrSweep(SeparateFits):
     def branches(self, fit: int) -> list[range]:
         most = min(self.designs[fit].room, MOST_SUPERVISED if self._settings.supervised else MOST_COMPONENTS)
         levels = fixed_or_up_to(self._settings.components, most)
-        return [range(BRANCH * each + levels.start, BRANCH * each + levels.stop) for each in range(len(self._sizes))]
+        return [range(level_of(each, levels.start), level_of(each, levels.stop)) for each in range(len(self._sizes))]
 
     def setting(self, level: int) -> dict[str, float]:
-        branch, components = divmod(level, BRANCH)
+        branch, components = branch_and_step(level)
         return {"components": components} | ({"features": self._sizes[branch]} if self._settings.supervised else {})
 
     def _solve(self, fit: int, level: int) -> Solution:
-        design, (branch, count) = self.designs[fit], divmod(level, BRANCH)
+        design, (branch, count) = self.designs[fit], branch_and_step(level)
         if self._axes.get(fit, (None,))[0] != branch:
             rows = self._rankings[fit][: self._sizes[branch]] if self._settings.supervised else slice(None)
             standardized = Standardized(design.values[rows], design.weights, design.is_candidate[rows])

@@ -12,9 +12,6 @@ from oncosieve.fitting.likelihood import Likelihood
 from oncosieve.models.learner import Batch, Fitted, Sweep
 from oncosieve.models.linear import Linear
 
-BRANCH = 1000
-"""The levels set aside for each value of a second setting."""
-
 
 @dataclass(frozen=True, eq=False)
 class Restrained(Linear):
