@@ -117,6 +117,16 @@ def test_short_windows_of_follow_up_do_not_stall_the_dense_end(seed):
     assert breach(path, values, outcome, weights, penalty, "lasso", 1) < 0.02 * penalty
 
 
+@pytest.mark.parametrize("kind", ["continuous", "count"])
+def test_nearly_collinear_products_converge_at_the_least_penalty(kind):
+    values, outcome = problem(kind, 90, 8)
+    values = block_of(np.vstack([values, *(values[row:] * values[row] for row in range(8))])).values
+    path, weights = PenalizedPath(values, outcome, np.ones((1, 90)), 1.0), np.ones(90)
+    path.descend(penalty := 1e-4 * path.entry_levels[0], FIRST)
+    assert not path.ended[0]
+    assert breach(path, values, outcome, weights, penalty, "lasso", 1) < 0.05 * penalty
+
+
 def test_competing_causes_are_separate_regressions():
     values, outcome = problem("competing", 80, 20)
     paths = [

@@ -7,12 +7,13 @@ squares, it also has a counter-row, which acts on a misfit that is subtracted.
 import numpy as np
 
 from oncosieve.core.families import CONVEX_BRIDGE, ELASTIC_NET
-from oncosieve.core.jit import Doubles1, Indices1, Indices2, Singles1, Singles2, Values, helper
+from oncosieve.core.jit import Doubles1, Doubles2, Indices1, Indices2, Singles1, Singles2, Values, helper
 from oncosieve.core.penalties import Penalty, bent_size, cost
 
 MOST_SWEEPS = 500
 MEMORY = 4
 """Sweeps between extrapolations."""
+MOST_DROPS = 10
 
 
 @helper
@@ -108,6 +109,72 @@ def _leap(
 
 
 @helper
+def _solve_positive(system: Doubles2, free: Doubles1, found: Doubles1) -> None:
+    """By Cholesky's method on the lower triangle. `found` starts as the right side, and ends as 0 where not `free`."""
+    size = len(found)
+    factor, inverses = np.zeros((size, size)), np.zeros(size)
+    for row in range(size):
+        for column in range(row + 1):
+            left = system[row, column]
+            for inner in range(column):
+                left -= factor[row, inner] * factor[column, inner]
+            if column < row:
+                factor[row, column] = left * inverses[column]
+                found[row] -= factor[row, column] * found[column]
+            elif left > 1e-10 * system[row, row]:  # otherwise it repeats earlier rows
+                inverses[row] = free[row] / np.sqrt(left)
+        found[row] *= inverses[row]
+    for row in range(size - 1, -1, -1):
+        found[row] *= inverses[row]
+        for column in range(row):
+            found[column] -= factor[row, column] * found[row]
+
+
+@helper
+def _solve_for_signs(
+    rows: Singles2, targets: Indices2, misfits: Singles2, coefficients: Singles1, factors: Singles1, penalty: Penalty
+) -> None:
+    """Go straight to the elastic net's minimum for the present signs, leaving behind whatever reaches zero."""
+    count, size, active = len(coefficients), 0, np.empty(len(coefficients), np.uint32)
+    for slot in range(count):
+        active[size] = slot
+        size += coefficients[slot] != 0 or factors[slot] == 0
+    system, vectors = np.zeros((size, size)), np.zeros((4, size))
+    pulls, now, free, step = vectors[0], vectors[1], vectors[2], vectors[3]
+    for row in range(size):
+        slot = active[row]
+        now[row], free[row], system[row, row] = coefficients[slot], 1.0, abs(factors[slot]) * penalty[2]
+        pulls[row] = -abs(factors[slot]) * (np.sign(now[row]) * penalty[1] + now[row] * penalty[2])
+        for side in range(len(targets)):
+            own, sign = side * count + slot, 1 - 2 * side
+            pulls[row] += sign * _dot(rows, own, misfits, targets[side, slot])
+            for column in range(row + 1):
+                other, product = side * count + active[column], 0.0
+                for sample in range(rows.shape[1] * (targets[side, slot] == targets[side, active[column]])):
+                    product += np.float64(rows[own, sample]) * rows[other, sample]
+                system[row, column] += sign * product
+    for _ in range(MOST_DROPS):
+        share, dropped = 1.0, -1
+        for row in range(size):
+            step[row] = pulls[row]
+        _solve_positive(system, free, step)
+        for row in range(size):
+            if factors[active[row]] != 0 and now[row] * (now[row] + share * step[row]) < 0:
+                share, dropped = -now[row] / step[row], row
+        for row in range(size):
+            now[row] += share * step[row]
+            pulls[row] *= 1 - share
+        if dropped < 0:
+            break
+        now[dropped] = free[dropped] = 0.0
+    for row in range(size):
+        slot = active[row]
+        change, coefficients[slot] = np.float32(now[row]) - coefficients[slot], now[row]
+        for side in range(len(targets)):
+            _subtract(rows, side * count + slot, change, misfits, targets[side, slot])
+
+
+@helper
 def _shuffle(order: Indices1, sweep: int) -> None:
     """Fisher and Yates's, by a generator that depends on nothing but `sweep`, so that fits repeat exactly."""
     state = sweep + 1
@@ -172,5 +239,8 @@ def descend(
                 worst = max(worst, abs(change) * stiffness)
         if worst <= tolerance:
             break
-        if remembered == MEMORY - 1:
+        # Nearly collinear features need thousands of sweeps. Wait until those so far have cost as much as a solve.
+        if shape == ELASTIC_NET and (sweep + 1) % (MEMORY * (4 + count // 6)) == 0:
+            _solve_for_signs(rows, targets, misfits, coefficients, factors, penalty)
+        elif remembered == MEMORY - 1:
             _leap(rows, targets, misfits, outputs, coefficients, factors, penalty, steps)

@@ -73,6 +73,7 @@ class PenalizedPath:
         self.ended = np.zeros(len(weights), np.int64)
         """Marks the fits that have stalled, or separated their samples under a concave penalty. They go no further."""
         self._penalty, self._last_step = np.inf, np.inf
+        self._solutions: dict[int, tuple[Ints, Floats]] = {}
         self.entry_levels = self._fit_unpenalized()
         """For each fit, the L1 penalty below which the first penalized feature enters."""
 
@@ -95,6 +96,7 @@ class PenalizedPath:
         """Solve on the working sets. Gives minus the gradient for every feature."""
         from oncosieve.core.path import solve
 
+        self._solutions.clear()
         residuals = np.empty((len(fits), *self.scores.shape[1:]), np.float32)
         failures = solve(
             self._values, self._outcome.family, self._outcome.loss_data, self._weights, self._centres,
@@ -140,6 +142,10 @@ class PenalizedPath:
         # Without an L1 term, a gradient g leaves at most g^2 / (2 x penalty) of the objective to gain.
         scales = l1 or 0.05 * self._spreads * np.minimum(np.sqrt(l2 / self._spreads), 1.0)
         tolerances = np.maximum(self._tolerance * scales, 2e-7 * self._spreads)
+        if l1 and self._outcome.family == GAUSSIAN and (tolerances < 2e-5 * self._spreads).any():
+            # Collinear features take huge coefficients that cancel, and whose rounding alone moves the gradient.
+            rounding = 1e-7 * np.abs(self._coefficients).sum(axis=(1, 2))
+            tolerances = np.maximum(tolerances, np.minimum(rounding, 2e-5 * self._spreads))
         fits = fits[self.entry_levels[fits] > l1]
         while len(fits := fits[self.ended[fits] == 0]):
             pulls = self._solve(fits, l1, l2, stride, tolerances)
@@ -147,21 +153,23 @@ class PenalizedPath:
 
     def standardized_solution(self, fit: int) -> tuple[Ints, Floats]:
         """The features in use, and their coefficients as the penalty sees them (outputs first)."""
-        members = [row[:size] for row, size in zip(self._working[fit], self._sizes[fit], strict=True)]
-        rows = (members[0] if len(members) == 1 else np.unique(np.concatenate(members))).astype(np.int64)
-        rows = rows[self._coefficients[fit][:, rows].any(axis=0)]
-        return rows, self._coefficients[fit][:, rows].astype(np.float64)
+        if fit not in self._solutions:  # tuning asks several times at each penalty
+            members = [row[:size] for row, size in zip(self._working[fit], self._sizes[fit], strict=True)]
+            rows = (members[0] if len(members) == 1 else np.unique(np.concatenate(members))).astype(np.int64)
+            rows = rows[self._coefficients[fit].take(rows, axis=1).any(axis=0)]
+            self._solutions[fit] = rows, self._coefficients[fit].take(rows, axis=1).astype(np.float64)
+        return self._solutions[fit]
 
     def solution(self, fit: int) -> tuple[Ints, Floats, Floats]:
         """The features in use, their coefficients on the scale of the matrix (outputs first), and the intercepts."""
         rows, coefficients = self.standardized_solution(fit)
-        coefficients *= self.inverse_scales[fit, rows]
+        coefficients = coefficients * self.inverse_scales[fit, rows]
         return rows, coefficients, self._intercepts[fit] - coefficients @ self._centres[fit, rows]
 
     def stiffness(self, fit: int, rows: Ints, coefficients: Floats) -> Floats:
         """The second derivative of the penalty's convex part, at a standardised solution."""
         if self._mixing == 1:
-            return np.zeros_like(coefficients)
+            return np.zeros(coefficients.shape)
         l2, power = self._penalty * (1 - self._mixing) / self._l2_units[fit], self._shape.bend
         factors = np.abs(self._factors[min(fit, len(self._factors) - 1)][:, rows])
         return np.asarray(l2 * factors * (power - 1) * np.maximum(np.abs(coefficients), 1e-30) ** (power - 2))

@@ -132,6 +132,8 @@ def freeze_linear(path: PenalizedPath, fit: int) -> Callable[[], Fitted]:
 
 def freeze_degrees(path: PenalizedPath, fit: int, values: Matrix, batch: Batch) -> Callable[[], float]:
     rows, coefficients = path.standardized_solution(fit)
-    stiffness = path.stiffness(fit, rows, coefficients) / path.inverse_scales[fit, rows] ** 2.0
-    scores, weights = path.scores[fit].copy(), batch.weights[fit]
-    return lambda: shrunken_degrees(values, rows, coefficients != 0, stiffness, batch.outcome, scores, weights)
+    stiffness, scores = path.stiffness(fit, rows, coefficients), path.scores[fit].copy()
+    inverse_scales, weights = path.inverse_scales[fit], batch.weights[fit]
+    return lambda: shrunken_degrees(
+        values, rows, coefficients != 0, stiffness / inverse_scales[rows] ** 2.0, batch.outcome, scores, weights
+    )
