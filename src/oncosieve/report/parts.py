@@ -19,6 +19,14 @@ _TITLES = {
     "ppv": "PPV",
     "npv": "NPV",
 }
+SCALES = {
+    "binary": "Log-odds",
+    "multiclass": "Logit",
+    "continuous": "Value",
+    "count": "Log rate",
+    "survival": "Log hazard ratio",
+}
+"""What a model's scores are, by outcome."""
 PERCENTAGES = {"error", "balanced_error", "observed", "predicted", "sensitivity", "specificity", "ppv", "npv"}
 
 

@@ -13,16 +13,9 @@ from oncosieve.data.arrays import Floats, Ints, Matrix
 from oncosieve.models.model import Model
 from oncosieve.models.splines.products import Hazards, Products
 from oncosieve.report.canvas import GREY, colour, new_figure, picture, short
-from oncosieve.report.parts import Picture
+from oncosieve.report.parts import SCALES, Picture
 
 ACROSS, MOST_PANELS, POINTS, RUG = 4, 8, 60, 100
-SCALES = {
-    "binary": "Log-odds",
-    "multiclass": "Logit",
-    "continuous": "Value",
-    "count": "Log rate",
-    "survival": "Log hazard ratio",
-}
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,19 +8,12 @@ from oncosieve.data.kinds import CLASSES
 from oncosieve.errors import listed
 from oncosieve.io.results import read_table
 from oncosieve.report.canvas import GREY, INK, MARKERS, colour, legend, new_figure, picture, short
-from oncosieve.report.parts import Grid, Picture, Section, counted
+from oncosieve.report.parts import SCALES, Grid, Picture, Section, counted
 from oncosieve.report.results import Results
 from oncosieve.report.trees_single import single_tree
 
 Parts = list[str | Picture | Grid]
 OUTLYING, ROWS_SHOWN, FEATURES_SHOWN = 5, 10, 15
-SCALES = {
-    "binary": "Log-odds",
-    "multiclass": "Centred logit",
-    "continuous": "Predicted value",
-    "count": "Log rate",
-    "survival": "Log hazard ratio",
-}
 
 
 def section(results: Results) -> Section | None:
@@ -157,7 +150,7 @@ def _proximities(results: Results, name: str, found: dict[str, Any]) -> Parts:
 def _boosting(results: Results, name: str, found: dict[str, Any]) -> Parts:
     model = results.models[name]
     if not len(model.features):
-        return [f"“{name}” is empty: in inner cross-validation, no number of trees did better than none."]
+        return [f"“{name}” is empty: its trees did no better than none."]
     settings, size = model.training["recipe"]["learner"], model.training["setting"]["trees"]
     text = f"“{name}” has {counted(size, 'tree')} of depth {settings['depth']}"
     if settings["choose_trees"]:
