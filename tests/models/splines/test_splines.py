@@ -17,8 +17,8 @@ from oncosieve.fitting.hazard import HazardLikelihood, time_functions
 from oncosieve.fitting.likelihood import Likelihood
 from oncosieve.fitting.logic import LogicSearch, binary_predictors, packed
 from oncosieve.fitting.newton import in_every_output, null_start
+from oncosieve.models.branches import SPAN
 from oncosieve.models.registry import parse_learner
-from oncosieve.models.regression.sweep import BRANCH
 from oncosieve.models.splines.adaptive import stored
 from oncosieve.models.splines.rules import fold_rules
 from oncosieve.stats.resampling import whole_cohort
@@ -267,7 +267,7 @@ def test_two_effects_on_a_count_reach_the_least_deviance_that_enumeration_finds(
     pairs = list(product(binary_predictors(x.astype(float)).truths(x), repeat=2))
     designs = [each for one, other in pairs for each in ([one, other], [one & other])]
     least = min(fit_glm(np.array(design, float), outcome).loss for design in designs)
-    scores, *_ = fit({"method": "logic", "search": search, "prior_sd": 1000}, x, outcome, BRANCH + 2)
+    scores, *_ = fit({"method": "logic", "search": search, "prior_sd": 1000}, x, outcome, SPAN + 2)
     assert Likelihood(outcome, np.ones(60)).loss(scores) == pytest.approx(least, abs=1e-3)
 
 

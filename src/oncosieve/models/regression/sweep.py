@@ -9,11 +9,8 @@ import numpy as np
 from oncosieve.data.arrays import Floats, Ints
 from oncosieve.fitting.design import Design, Solution
 from oncosieve.fitting.likelihood import Likelihood
-from oncosieve.models.branches import SPAN
 from oncosieve.models.learner import Batch, Fitted, Sweep
 from oncosieve.models.linear import Linear
-
-BRANCH = SPAN
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,8 @@ from oncosieve.data.arrays import Floats, Ints, Mask, Matrix
 from oncosieve.fitting.boxes import BoxSearch
 from oncosieve.fitting.logic import Literals, LogicSearch, binary_predictors, packed, unpacked
 from oncosieve.fitting.newton import LEAST_GAIN, Mode, in_every_output, prior_precision, standardised
+from oncosieve.models.branches import SPAN
 from oncosieve.models.learner import Fitted, Predictor
-from oncosieve.models.regression.sweep import BRANCH
 from oncosieve.models.splines.sweep import Flexible, Solver, Training
 from oncosieve.settings import Real, Whole
 
@@ -128,15 +128,15 @@ class Logic(Flexible):
         return 100_000
 
     def branches(self) -> list[range]:
-        """Level = further trees x BRANCH + leaves. Only the first branch has the null model."""
+        """Level = further trees x SPAN + leaves. Only the first branch has the null model."""
         further = range(1, min(self.trees, self.leaves))
         return [
             range(self.leaves + 1),
-            *(range(each * BRANCH + each + 1, each * BRANCH + self.leaves + 1) for each in further),
+            *(range(each * SPAN + each + 1, each * SPAN + self.leaves + 1) for each in further),
         ]
 
     def setting(self, level: int) -> dict[str, float]:
-        return {"leaves": level % BRANCH, "trees": level // BRANCH + 1}
+        return {"leaves": level % SPAN, "trees": level // SPAN + 1}
 
     def solver(self, training: Training) -> Solver:
         return _Annealed(self, training)
@@ -152,7 +152,7 @@ class _Annealed(_RuleSolver):
 
     def _rules(self, level: int) -> tuple[list[Ints], Literals]:
         seed = int(np.random.default_rng([self._training.seed, level]).integers(2**62))
-        size, likelihood = (level // BRANCH + 1, level % BRANCH), self._training.likelihood
+        size, likelihood = (level // SPAN + 1, level % SPAN), self._training.likelihood
         trees = self._search.run(self._packed, *size, self._steps, seed)[1]
         if not trees or likelihood.is_quadratic:
             return trees, self._literals
