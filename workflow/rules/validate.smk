@@ -44,7 +44,7 @@ rule validate_models:
     output:
         **{
             name: f"{RESULTS}/validation/{name}.tsv"
-            for name in ("summary", "predictions", "looks", "recalibration", *APPRAISAL)
+            for name in ("summary", "predictions", "looks", "coefficients", "recalibration", *APPRAISAL)
         },
     log:
         f"{RESULTS}/logs/validate_models.log",

@@ -11,9 +11,11 @@ from oncosieve.data.cohort import Cohort
 from oncosieve.io.results import Table
 from oncosieve.io.sources import Inputs
 from oncosieve.models.decision import DecisionRule
+from oncosieve.models.linear import Linear
 from oncosieve.models.locked import model_hash
 from oncosieve.models.model import Model
 from oncosieve.models.recipe import Recipe
+from oncosieve.risk.adjusted import can_refit, refitted_coefficients
 from oncosieve.risk.appraisal import HEADERS, Appraisal, Parts, as_table
 from oncosieve.risk.decision_settings import COVARIATES_ONLY
 from oncosieve.risk.forecasts import Population
@@ -21,12 +23,13 @@ from oncosieve.risk.record import record_looks
 from oncosieve.risk.settings import SELECTED
 from oncosieve.stats.metrics import Scored, measure
 
+_HEADERS = {**HEADERS, "coefficients": ("model", "target", "feature", "estimate", "lower", "upper")}
 MOST_UNSCORED = 0.2  # beyond this share the table is at fault, and `predict` refuses it
 
 
 def validate(models: Mapping[str, Model], cohorts: Mapping[str, Cohort], records: Path) -> dict[str, Table]:
     """The tables of `validation/`, by name. No figure is worked out before its look is on record."""
-    parts: Parts = {name: [] for name in ("summary", "predictions", "looks", *HEADERS)}
+    parts: Parts = {name: [] for name in ("summary", "predictions", "looks", *_HEADERS)}
     hashes = {name: model_hash(model) for name, model in models.items()}
     decision = Recipe.model_validate(models[SELECTED].training["recipe"]).decision
     for cohort_name, whole in cohorts.items():
@@ -48,9 +51,12 @@ def validate(models: Mapping[str, Model], cohorts: Mapping[str, Cohort], records
             parts["predictions"].append(
                 {**place, "sample": cohort.samples} | scored.prediction.columns() | outcome.columns()
             )
+            if isinstance((model := models[name]).predictor, Linear) and can_refit(scored, len(model.features)):
+                values = model.normalize(cohort.blocks).astype(np.float64)
+                parts["coefficients"] += [place | row for row in refitted_coefficients(scored, model.features, values)]
         for name, rows in _appraisal(cohort, by_model, models, decision).parts().items():
             parts[name] += [{"cohort": cohort_name} | row for row in rows]
-    return {name: as_table(rows, ("cohort", *HEADERS.get(name, ()))) for name, rows in parts.items()}
+    return {name: as_table(rows, ("cohort", *_HEADERS.get(name, ()))) for name, rows in parts.items()}
 
 
 def _scorable(cohort: Cohort, models: Mapping[str, Model]) -> Cohort:
