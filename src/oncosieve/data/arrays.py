@@ -1,6 +1,7 @@
 """Array types, and the chunking that keeps temporaries small."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,12 @@ CHUNK_CELLS = 1 << 18
 
 def as_names(texts: Iterable[str]) -> Names:
     return np.fromiter(texts, dtype=object)
+
+
+def numbered(*columns: NDArray[Any]) -> Ints:
+    """A number for each distinct row, in the rows' sorted order."""
+    codes = [np.unique(column, return_inverse=True)[1] for column in columns]
+    return codes[0] if len(codes) == 1 else np.unique(np.stack(codes, axis=1), axis=0, return_inverse=True)[1]
 
 
 def chunks(length: int, width: int, cells: int = CHUNK_CELLS) -> Iterator[slice]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oncosieve.data.arrays import Floats, Ints, Mask, Names, as_names
+from oncosieve.data.arrays import Floats, Ints, Mask, Names, as_names, numbered
 from oncosieve.data.survival import Survival
 from oncosieve.design.balance import by_kind, class_counts, deal, means_by
 from oncosieve.design.plates import lay_out, usable_wells
@@ -27,7 +27,7 @@ class Entries(NamedTuple):
 
     @classmethod
     def of(cls, rows: Ints, classes: Ints, people: Ints, units: Ints) -> "Entries":
-        return cls(rows, classes, _numbered(units, classes, people), _numbered(units))
+        return cls(rows, classes, numbered(units, classes, people), numbered(units))
 
     def take(self, kept: Ints) -> "Entries":
         return Entries.of(*(column[kept] for column in self))
@@ -41,10 +41,6 @@ class Entries(NamedTuple):
     def kinds(self) -> list[tuple[Ints, Ints]]:
         """The units, by how many controls and cases they hold."""
         return by_kind(class_counts(self.units[self.firsts], self.classes[self.firsts]))
-
-
-def _numbered(*columns: Ints) -> Ints:
-    return np.unique(np.stack(columns, axis=1), axis=0, return_inverse=True)[1]
 
 
 def _labels(prefix: str, numbers: Ints) -> Names:
@@ -98,7 +94,7 @@ def _pooled(entries: Entries, terms: Floats, size: int, random: np.random.Genera
     places = np.argsort(shuffled)[entries.members] - entries.units[firsts].searchsorted(entries.units)
     kept = np.flatnonzero(blocks[entries.units] >= 0)
     block = blocks[entries.units[kept]]
-    return entries.take(kept)._replace(units=_numbered(block)), _numbered(block, places[kept])
+    return entries.take(kept)._replace(units=numbered(block)), numbered(block, places[kept])
 
 
 def _check_enough(specimens: Specimens, counts: Ints, number: int, size: int) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oncosieve.data.arrays import Mask, Matrix, Names, as_names
+from oncosieve.data.arrays import Mask, Matrix, Names
 from oncosieve.data.block import Block
 from oncosieve.data.cohort import qualified
 from oncosieve.data.prediction import Prediction, Response
@@ -73,7 +73,7 @@ class Model:
             rows = response.values(scores)
         return Prediction(response, response.decided(rows), self.predictor.bounds(values))
 
-    def signature(self, symbols: Mapping[str, str] | None = None) -> dict[str, Any]:
+    def signature(self) -> dict[str, Any]:
         """The columns of the signature's table, most influential feature first."""
         weights = self.calibration.slope * self.predictor.weights()
         influence = self.calibration.slope * self.predictor.influence()
@@ -87,7 +87,5 @@ class Model:
         }
         if len(weights) > 1:
             columns |= {f"weight_{label}": row for label, row in zip(self.response.labels, weights, strict=True)}
-        if symbols:
-            columns["symbol"] = as_names(symbols.get(name, "") for name in columns["feature"])
         order = np.argsort(-influence, kind="stable")
         return {name: column[order] for name, column in columns.items()}

@@ -5,16 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from oncosieve.data.arrays import Floats, Ints, Matrix, chunks
+from oncosieve.data.arrays import Floats, Ints, Matrix, chunks, numbered
 from oncosieve.data.cohort import Cohort
 from oncosieve.data.outcome import Outcome
 from oncosieve.stats.permutation import permuted_orders
-
-
-def _numbered(*columns: np.ndarray) -> Ints:
-    """A number for each distinct row, in the rows' sorted order."""
-    codes = np.stack([np.unique(column, return_inverse=True)[1] for column in columns], axis=1)
-    return np.unique(codes, axis=0, return_inverse=True)[1]
 
 
 def orthonormal(terms: Floats, sizes: Floats | float = 1.0) -> Floats:
@@ -50,14 +44,14 @@ class Design:
     def of(cls, cohort: Cohort, covariates: Floats | None = None, people_apart: bool = False) -> "Design":
         """A unit gives one observation for each of its outcomes or, if `people_apart`, for each person in a set."""
         units, everyone = cohort.units, np.arange(len(cohort.samples))
-        cells = _numbered(units, *cohort.outcome.columns().values())
+        cells = numbered(units, *cohort.outcome.columns().values())
         first = np.unique(cells, return_index=True)[1]
         spanning = np.bincount(units[first])[units[first]] > 1
         if paired := spanning.mean() >= 0.5:
             kept = spanning[cells]
             if people_apart and "pair" in cohort.roles:
                 people = cohort.roles.get("group", np.full(len(units), "", object))
-                cells = _numbered(cells, people, np.where(people == "", everyone, 0))
+                cells = numbered(cells, people, np.where(people == "", everyone, 0))
         else:  # too few pairs to rest on: a unit with several classes gives only its rarest
             strata = cohort.outcome.strata[first]
             by_rarity = np.lexsort((np.bincount(strata)[strata], units[first]))
@@ -70,9 +64,9 @@ class Design:
             cohort.outcome.take(first),
             samples,
             sizes,
-            _numbered(units[first] * paired),
+            numbered(units[first] * paired),
             np.add.reduceat(terms[:, samples], starts, axis=1) / sizes,
-            _numbered(sizes, *blocking),
+            numbered(sizes, *blocking),
         )
 
     def __len__(self) -> int:
@@ -136,7 +130,7 @@ class Design:
         """For values that are already `observed`."""
         return replace(
             Design.plain(self.outcome, observations),
-            sets=_numbered(self.sets[observations]) if sets is None else sets,
+            sets=numbered(self.sets[observations]) if sets is None else sets,
             covariates=self.covariates[:, observations],
             strata=self.strata[observations],
         )

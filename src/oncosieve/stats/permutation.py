@@ -4,13 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from oncosieve.data.arrays import Floats, Ints, Names
+from oncosieve.data.arrays import Floats, Ints, Names, numbered
 
 BLOCKING_ROLES = ("pair", "batch")
-
-
-def _numbered(column: Names | Ints) -> Ints:
-    return np.unique(column, return_inverse=True)[1]
 
 
 def permuted_orders(units: Ints, roles: Mapping[str, Names], count: int, random: np.random.Generator) -> Ints:
@@ -22,11 +18,11 @@ def permuted_orders(units: Ints, roles: Mapping[str, Names], count: int, random:
     blocks = np.zeros(len(units), np.int64)
     for role in BLOCKING_ROLES:
         if role in roles:
-            blocks = _numbered(blocks * len(units) + _numbered(roles[role]))
+            blocks = numbered(blocks * len(units) + numbered(roles[role]))
     patients = np.arange(len(units)) if "pair" in roles else units
     if "group" in roles:  # a sample without a patient's id is a patient of its own
-        patients = np.where(roles["group"] == "", -1 - np.arange(len(units)), _numbered(roles["group"]))
-    patients = _numbered(patients)
+        patients = np.where(roles["group"] == "", -1 - np.arange(len(units)), numbered(roles["group"]))
+    patients = numbered(patients)
     by_patient = np.lexsort((blocks, patients))
     layouts: dict[bytes, int] = {}
     own_blocks = np.split(blocks[by_patient], np.bincount(patients).cumsum()[:-1])
